@@ -6,7 +6,7 @@
 #include <sstream>
 #include <vector>
 
-#include "popgrad/landscape/pair_sums.hpp"
+#include "popgrad/landscape/engine/pair_sums.hpp"
 #include "support/catch.hpp"
 #include "support/matrices.hpp"
 #include "support/mpfi.hpp"

@@ -1,4 +1,4 @@
-#include <popgrad/solve/census_result.hpp>
+#include <popgrad/solve/census/result.hpp>
 
 #include "support/catch.hpp"
 #include "support/matrices.hpp"

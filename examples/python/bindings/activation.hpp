@@ -6,10 +6,10 @@
 
 #include "convert.hpp"
 #include "popgrad/kernel/abs.hpp"
-#include "popgrad/kernel/biased_relu.hpp"
 #include "popgrad/kernel/erf.hpp"
 #include "popgrad/kernel/gelu.hpp"
 #include "popgrad/kernel/leaky_relu.hpp"
+#include "popgrad/kernel/pair/biased_relu.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
 

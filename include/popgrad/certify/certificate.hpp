@@ -8,6 +8,7 @@
 
 #include "popgrad/certify/eigenvalue_bounds.hpp"
 #include "popgrad/certify/interval.hpp"
+#include "popgrad/core/fields.hpp"
 
 namespace popgrad {
 
@@ -45,6 +46,8 @@ struct Certificate {
   /// At most 1e-6 wide, or again 15 digits.
   Interval<Scalar> smallest_eigenvalue = Interval<Scalar>::whole();
   std::string reason;  ///< why it is undecided
+
+  POPGRAD_FIELDS(verdict, center, radius, loss, smallest_eigenvalue, reason);
 };
 
 namespace detail {

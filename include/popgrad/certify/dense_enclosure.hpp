@@ -2,7 +2,7 @@
 #pragma once
 
 #include "popgrad/certify/certificate.hpp"
-#include "popgrad/landscape/pair_sums.hpp"
+#include "popgrad/landscape/engine/pair_sums.hpp"
 #include "popgrad/symmetry/reduced.hpp"
 
 namespace popgrad::detail {

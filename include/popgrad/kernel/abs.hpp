@@ -1,7 +1,7 @@
 /// The absolute value, in closed form.
 #pragma once
 
-#include "popgrad/kernel/ramp.hpp"
+#include "popgrad/kernel/pair/ramp.hpp"
 
 namespace popgrad {
 

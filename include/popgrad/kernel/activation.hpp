@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "popgrad/kernel/biased_relu.hpp"
-#include "popgrad/kernel/custom.hpp"
+#include "popgrad/kernel/pair/biased_relu.hpp"
+#include "popgrad/kernel/pair/custom.hpp"
 
 namespace popgrad::detail {
 

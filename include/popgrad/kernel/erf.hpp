@@ -1,7 +1,7 @@
 /// The error function, in closed form: it is the derivative of E|z + ξ| for a standard normal ξ.
 #pragma once
 
-#include "popgrad/kernel/blurred_ramp.hpp"
+#include "popgrad/kernel/pair/blurred_ramp.hpp"
 
 namespace popgrad {
 

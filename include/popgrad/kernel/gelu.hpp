@@ -1,7 +1,7 @@
 /// GELU, in closed form: it is R − R″ for R(z) = E max(z + ξ, 0) = zΦ(z) + φ(z), with a standard normal ξ.
 #pragma once
 
-#include "popgrad/kernel/blurred_ramp.hpp"
+#include "popgrad/kernel/pair/blurred_ramp.hpp"
 
 namespace popgrad {
 

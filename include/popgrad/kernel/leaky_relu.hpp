@@ -2,13 +2,16 @@
 #pragma once
 
 #include "popgrad/core/checks.hpp"
-#include "popgrad/kernel/ramp.hpp"
+#include "popgrad/core/fields.hpp"
+#include "popgrad/kernel/pair/ramp.hpp"
 
 namespace popgrad {
 
 /// The activation that is z above 0 and slope · z below. Its derivative at 0 is taken to be `slope`.
 struct LeakyRelu {
   double slope = 0.01;
+
+  POPGRAD_FIELDS(slope);
 };
 
 namespace detail {

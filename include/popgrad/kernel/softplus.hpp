@@ -1,7 +1,7 @@
 /// Softplus: it is E max(z + ξ, 0) for a standard logistic ξ.
 #pragma once
 
-#include "popgrad/kernel/logistic.hpp"
+#include "popgrad/kernel/pair/logistic.hpp"
 
 namespace popgrad {
 

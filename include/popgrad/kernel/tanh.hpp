@@ -1,7 +1,7 @@
 /// The hyperbolic tangent: it is the derivative of E|z + ξ/2| for a standard logistic ξ.
 #pragma once
 
-#include "popgrad/kernel/logistic.hpp"
+#include "popgrad/kernel/pair/logistic.hpp"
 
 namespace popgrad {
 

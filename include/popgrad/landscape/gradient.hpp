@@ -1,8 +1,8 @@
 /// The gradient of the expected loss. This header needs nothing of Boost, and is the quickest to compile.
 #pragma once
 
-#include "popgrad/landscape/pair_sums.hpp"
-#include "popgrad/landscape/tiled_gradient.hpp"
+#include "popgrad/landscape/engine/pair_sums.hpp"
+#include "popgrad/landscape/engine/tiled_gradient.hpp"
 
 namespace popgrad {
 

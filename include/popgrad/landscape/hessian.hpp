@@ -1,7 +1,7 @@
 /// The Hessian of the expected loss, dense or as a product.
 #pragma once
 
-#include "popgrad/landscape/pair_sums.hpp"
+#include "popgrad/landscape/engine/pair_sums.hpp"
 
 namespace popgrad {
 

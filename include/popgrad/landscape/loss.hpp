@@ -3,9 +3,9 @@
 
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
-#include "popgrad/landscape/difference_loss.hpp"
-#include "popgrad/landscape/pair_sums.hpp"
-#include "popgrad/landscape/tiled_gradient.hpp"
+#include "popgrad/landscape/engine/difference_loss.hpp"
+#include "popgrad/landscape/engine/pair_sums.hpp"
+#include "popgrad/landscape/engine/tiled_gradient.hpp"
 
 namespace popgrad {
 namespace detail {

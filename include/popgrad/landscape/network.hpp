@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/inputs.hpp"
 
 namespace popgrad {
@@ -14,6 +15,8 @@ struct Network {
   Vector<Scalar> top{};      ///< K entries of either sign; empty for all ones
   Vector<Scalar> biases{};   ///< K entries; empty for none
   Scalar output_bias = Scalar(0);
+
+  POPGRAD_FIELDS(weights, top, biases, output_bias);
 };
 
 /// Which output bias the student has.
@@ -33,6 +36,8 @@ struct Trained {
   bool weights = true;
   bool top = false;
   bool biases = false;
+
+  POPGRAD_FIELDS(weights, top, biases);
 };
 
 namespace detail {

@@ -1,7 +1,7 @@
 /// The landscape of one teacher Network, over whichever of the student's parameters are trained.
 #pragma once
 
-#include "popgrad/landscape/network_objective.hpp"
+#include "popgrad/landscape/engine/objective.hpp"
 #include "popgrad/landscape/network_structure.hpp"
 
 namespace popgrad {

@@ -4,7 +4,7 @@
 /// finite or a user's activation that cannot be integrated.
 #pragma once
 
-#include "popgrad/landscape/network_objective.hpp"
+#include "popgrad/landscape/engine/objective.hpp"
 
 namespace popgrad {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "popgrad/landscape/network_objective.hpp"
+#include "popgrad/landscape/engine/objective.hpp"
 #include "popgrad/landscape/structure.hpp"
 
 namespace popgrad::detail {

@@ -8,8 +8,8 @@
 #include <limits>
 #include <vector>
 
-#include "popgrad/core/angles.hpp"
 #include "popgrad/core/checks.hpp"
+#include "popgrad/core/linear_algebra.hpp"
 
 namespace popgrad::detail {
 
@@ -90,35 +90,6 @@ Matrix<Scalar> merge_parallel(const Matrix<Scalar>& neurons, const Scalar& toler
     merged.col(static_cast<Index>(group)) += neurons.col(p);
   }
   return merged.leftCols(static_cast<Index>(leaders.size()));
-}
-
-/// The rank-revealing QR of the neurons' directions, so that a short neuron counts as much as a long one.
-template <class Scalar>
-Eigen::ColPivHouseholderQR<Matrix<Scalar>> span_of(const Matrix<Scalar>& neurons, const Scalar& tolerance) {
-  // Eigen's QR needs a column, and a zero one changes no span.
-  Matrix<Scalar> directions = Matrix<Scalar>::Zero(neurons.rows(), neurons.cols() + 1);
-  directions.leftCols(neurons.cols()) = polar(neurons).directions;
-  Eigen::ColPivHouseholderQR<Matrix<Scalar>> factor(directions);
-  factor.setThreshold(tolerance);
-  return factor;
-}
-
-template <class Scalar>
-Matrix<Scalar> side_by_side(const Matrix<Scalar>& left, const Matrix<Scalar>& right) {
-  Matrix<Scalar> both(left.rows(), left.cols() + right.cols());
-  both.leftCols(left.cols()) = left;
-  both.rightCols(right.cols()) = right;
-  return both;
-}
-
-/// The dimension of the students' orbit under the rotations that fix the teachers (Theorem 2): that of the orthonormal
-/// s-frames in c dimensions, where the students span s of the c dimensions that the teachers leave.
-template <class Scalar>
-Index orbit_dimension(const Matrix<Scalar>& students, const Matrix<Scalar>& teachers, const Scalar& tolerance) {
-  const Index fixed = span_of(teachers, tolerance).rank();
-  const Index c = students.rows() - fixed;
-  const Index s = std::max<Index>(0, span_of(side_by_side(teachers, students), tolerance).rank() - fixed);
-  return s * c - s * (s + 1) / 2;
 }
 
 }  // namespace popgrad::detail

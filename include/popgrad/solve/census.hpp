@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "popgrad/core/team.hpp"
-#include "popgrad/solve/census_ledger.hpp"
-#include "popgrad/solve/lane_descent.hpp"
+#include "popgrad/solve/census/lane_descent.hpp"
+#include "popgrad/solve/census/ledger.hpp"
 
 namespace popgrad {
 namespace detail {

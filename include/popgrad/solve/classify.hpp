@@ -4,6 +4,7 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/solve/frame.hpp"
 #include "popgrad/solve/newton.hpp"
 #include "popgrad/solve/status.hpp"
@@ -45,15 +46,11 @@ struct Classification {
   Scalar gradient_norm{};
   Vector<Scalar> eigenvalues;  ///< all of the Hessian's, ascending; none at a zero student
   Kind kind = Kind::not_critical;
+
+  POPGRAD_FIELDS(point, loss, gradient_norm, eigenvalues, kind);
 };
 
 namespace detail {
-
-template <class Scalar>
-Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& matrix) {
-  if (matrix.size() == 0) return {};
-  return Eigen::SelfAdjointEigenSolver<Matrix<Scalar>>(matrix, Eigen::EigenvaluesOnly).eigenvalues();
-}
 
 /// Adds the eigenvalues of the rows that a frame left out. Each has the K × K Hessian of the frame's spare row.
 template <class Scalar>

@@ -1,6 +1,7 @@
 /// Gradient descent with a fixed step.
 #pragma once
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/solve/frame.hpp"
 #include "popgrad/solve/status.hpp"
 
@@ -26,6 +27,8 @@ struct Descent {
   Scalar gradient_norm{};
   Index steps = 0;
   Status status = Status::step_limit;
+
+  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status);
 };
 
 namespace detail {

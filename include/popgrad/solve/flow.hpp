@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/solve/flow_steppers.hpp"
 #include "popgrad/solve/frame.hpp"
 #include "popgrad/solve/status.hpp"
@@ -28,6 +29,8 @@ struct Flow {
   Index steps = 0;
   Index neuron = -1;  ///< under Status::zero_neuron, the column that reached zero
   Status status = Status::completed;
+
+  POPGRAD_FIELDS(points, last_point, last_time, steps, neuron, status);
 };
 
 namespace detail {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "popgrad/core/checks.hpp"
+#include "popgrad/core/fields.hpp"
 
 namespace popgrad {
 
@@ -17,6 +18,8 @@ struct BlockPoint {
   std::vector<Index> sizes;  ///< m sizes, which add up to k
   Matrix<Scalar> blocks;     ///< m × m
   Vector<Scalar> within;     ///< m
+
+  POPGRAD_FIELDS(sizes, blocks, within);
 };
 
 /// The largest k of a block point. Not far beyond it, a center in doubles is too coarse for a certificate.

@@ -7,7 +7,8 @@
 #include <optional>
 #include <utility>
 
-#include "popgrad/solve/classify.hpp"
+#include "popgrad/core/fields.hpp"
+#include "popgrad/core/linear_algebra.hpp"
 #include "popgrad/symmetry/reduced.hpp"
 
 namespace popgrad {
@@ -36,12 +37,16 @@ struct FamilyMember {
     detail::check_domain(width == std::floor(width), "point", "width", width, "a whole number");
     return detail::to_point<Scalar>(detail::Blocks<Scalar>{sizes, blocks, within});
   }
+
+  POPGRAD_FIELDS(width, sizes, blocks, within, loss, smallest_eigenvalue);
 };
 
 /// A width at which the smallest eigenvalue changes its sign.
 struct FamilyTurn {
   double width = 0;
   bool minimum_above = false;  ///< whether it is a saddle below and a minimum above, or the reverse
+
+  POPGRAD_FIELDS(width, minimum_above);
 };
 
 template <class Scalar>
@@ -52,6 +57,8 @@ struct Family {
   double highest_width = 0;
   /// `completed`, `stopped`, or `lost`: the start is not near a critical point, or the family ends, as at a fold.
   Status status = Status::completed;
+
+  POPGRAD_FIELDS(members, turns, lowest_width, highest_width, status);
 };
 
 namespace detail {

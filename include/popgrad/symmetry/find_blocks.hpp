@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/symmetry/block_point.hpp"
 
 namespace popgrad {
@@ -17,6 +18,8 @@ struct BlockForm {
   std::vector<Index> rows;
   std::vector<Index> columns;
   Scalar deviation{};
+
+  POPGRAD_FIELDS(point, rows, columns, deviation);
 };
 
 namespace detail {

@@ -3,6 +3,7 @@
 
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/solve/newton.hpp"
 #include "popgrad/solve/status.hpp"
 #include "popgrad/symmetry/sectors.hpp"
@@ -19,6 +20,8 @@ struct BlockNewton {
   BlockPoint<Scalar> point;  ///< the critical point, rounded, or else the point of least gradient
   Scalar loss{};
   Status status = Status::lost;  ///< `converged` or `lost`
+
+  POPGRAD_FIELDS(point, loss, status);
 };
 
 namespace detail {

@@ -1,7 +1,8 @@
 /// All k² eigenvalues of the Hessian at a block point.
 #pragma once
 
-#include "popgrad/solve/classify.hpp"
+#include "popgrad/core/fields.hpp"
+#include "popgrad/core/linear_algebra.hpp"
 #include "popgrad/symmetry/reduced.hpp"
 
 namespace popgrad {
@@ -10,6 +11,8 @@ template <class Scalar>
 struct Eigenvalue {
   Scalar value{};
   Index multiplicity = 0;
+
+  POPGRAD_FIELDS(value, multiplicity);
 };
 
 /// The largest k whose k² eigenvalues an Index can count.

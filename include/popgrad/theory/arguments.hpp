@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "popgrad/landscape/neurons.hpp"
+#include "popgrad/landscape/engine/residual.hpp"
 
 namespace popgrad {
 

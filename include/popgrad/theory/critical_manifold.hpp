@@ -1,7 +1,7 @@
 /// The orthogonal maps that fix every teacher, and so carry critical points to critical points: Lemma 1, Theorem 2.
 #pragma once
 
-#include "popgrad/landscape/structure.hpp"
+#include "popgrad/core/linear_algebra.hpp"
 #include "popgrad/theory/arguments.hpp"
 
 namespace popgrad {

@@ -3,6 +3,7 @@
 
 #include <Eigen/Cholesky>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/theory/normal_equation.hpp"
 
 namespace popgrad {
@@ -15,6 +16,8 @@ struct CriticalMagnitudes {
   Matrix<Scalar> students;  ///< the directions times `norms`
   Scalar residual{};        ///< the largest entry of |M w̄ − M* w̄*|, which is 0 at a critical point
   Scalar condition{};       ///< of M_r in the 1-norm; the relative error of `norms` is about ε times this
+
+  POPGRAD_FIELDS(norms, positive, students, residual, condition);
 };
 
 /// The answer of a test that can rule a critical point out, but never confirm one.
@@ -27,6 +30,8 @@ struct LTest {
   Index i = -1;           ///< if not critical, L_ij has one sign for every teacher
   Index j = -1;
   Scalar value{};  ///< and this is the one of those values nearest to zero
+
+  POPGRAD_FIELDS(verdict, singular, i, j, value);
 };
 
 namespace detail {

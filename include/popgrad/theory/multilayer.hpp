@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/theory/arguments.hpp"
 
 namespace popgrad {
@@ -18,6 +19,8 @@ struct MultilayerGradient {
   std::vector<Matrix<Scalar>> inflows;    ///< row j is g_j: Eq 98
   std::vector<Matrix<Scalar>> q;          ///< row j is the diagonal of Q_j
   std::vector<Matrix<Scalar>> q_star;     ///< the same for the teacher, from its own weights and gates
+
+  POPGRAD_FIELDS(loss, gradients, inflows, q, q_star);
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 /// The equation of critical points (Eq 14), and the matrices that make it linear in the norms (Eq 24).
 #pragma once
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/kernel/relu.hpp"
 #include "popgrad/theory/arguments.hpp"
 
@@ -14,6 +15,8 @@ struct NormalEquation {
   Matrix<Scalar> b;         ///< K × K, with entries π − θ_i^k
   Matrix<Scalar> b_star;    ///< K × M, the same for student i and teacher k
   Matrix<Scalar> residual;  ///< d × K, the left side minus the right, which is 2π ∇J
+
+  POPGRAD_FIELDS(a, a_star, b, b_star, residual);
 };
 
 namespace detail {

@@ -2,6 +2,7 @@
 /// Nothing here but the matrix itself costs more at large K.
 #pragma once
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/theory/arguments.hpp"
 
 namespace popgrad {
@@ -13,6 +14,8 @@ struct SymmetricAngles {
   Scalar theta;     ///< between a student and its own teacher
   Scalar phi;       ///< between two students
   Scalar phi_star;  ///< between a student and another's teacher
+
+  POPGRAD_FIELDS(alpha, theta, phi, phi_star);
 };
 
 template <class Scalar>
@@ -20,6 +23,8 @@ struct SymmetricCoordinates {
   Scalar x;
   Scalar y;
   Scalar distance;  ///< from the matrix given to that of (x, y), in the Frobenius norm
+
+  POPGRAD_FIELDS(x, y, distance);
 };
 
 namespace detail {

@@ -7,6 +7,7 @@
 #include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <vector>
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/theory/symmetric_field.hpp"
 
 namespace popgrad {
@@ -21,6 +22,8 @@ struct SymmetricTrajectory {
   std::vector<Vector2<Scalar>> points;  ///< (x, y) at each of the times that was reached
   bool finished = true;                 ///< false if `max_steps` ran out before the last time
   Index steps = 0;
+
+  POPGRAD_FIELDS(points, finished, steps);
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 /// The region and the functions of Lemmas 3–9, by which the paper proves Theorem 7.
 #pragma once
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/theory/symmetric_field.hpp"
 
 namespace popgrad {
@@ -11,6 +12,8 @@ struct EdgeFlows {
   Scalar f1;  ///< of y, for the edge y = 0: Eq 76
   Scalar f2;  ///< of x, for the edge x = 1: Eq 77
   Scalar f3;  ///< of x − y, for the edge x = y + ε: Eq 83
+
+  POPGRAD_FIELDS(f1, f2, f3);
 };
 
 /// The coordinates of Lemma 5. The angles depend on β alone.
@@ -19,6 +22,8 @@ struct BetaCoordinates {
   Scalar beta;     ///< α (x + (K − 1) y), in [1, √K)
   Scalar beta2;    ///< αε, in (0, 1]
   Scalar epsilon;  ///< x − y
+
+  POPGRAD_FIELDS(beta, beta2, epsilon);
 };
 
 /// The terms of Lemma 6's proof, at ε′ = β₂/β, where x + (K − 1) y = 1.
@@ -28,6 +33,8 @@ struct F3Terms {
   Scalar f31;      ///< Eq 90
   Scalar f32;      ///< Eq 91; f₃ = f₃₁ + f₃₂
   Scalar f33;      ///< Eq 93
+
+  POPGRAD_FIELDS(epsilon, f31, f32, f33);
 };
 
 namespace detail {

@@ -3,6 +3,7 @@
 /// In the closed forms e₁ lies at the angle 0 of a plane, e₂ at θ, and the teacher's direction e* at φ.
 #pragma once
 
+#include "popgrad/core/fields.hpp"
 #include "popgrad/theory/l_function.hpp"
 
 namespace popgrad {
@@ -14,6 +15,8 @@ struct PlanarL {
   Scalar beta;
   Scalar l12;  ///< Eq 45–46, with the signed sine
   Scalar l21;
+
+  POPGRAD_FIELDS(m_star, alpha, beta, l12, l21);
 };
 
 /// Where a vector lies with respect to the cone {s a + t b : s, t ≥ 0}.

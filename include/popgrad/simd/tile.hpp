@@ -7,7 +7,7 @@
 #pragma once
 
 #include "popgrad/core/parallel.hpp"
-#include "popgrad/kernel/tile_neurons.hpp"
+#include "popgrad/simd/tile_neurons.hpp"
 
 namespace popgrad::detail {
 

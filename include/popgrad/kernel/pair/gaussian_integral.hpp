@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "popgrad/core/types.hpp"
-#include "popgrad/kernel/orthant.hpp"
+#include "popgrad/kernel/pair/orthant.hpp"
 
 namespace popgrad::detail {
 

@@ -1,7 +1,7 @@
 /// ReLU with biases, in closed form by the bivariate normal distribution.
 #pragma once
 
-#include "popgrad/kernel/ramp.hpp"
+#include "popgrad/kernel/pair/ramp.hpp"
 #include "popgrad/kernel/relu.hpp"
 
 namespace popgrad::detail {

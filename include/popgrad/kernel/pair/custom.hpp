@@ -4,8 +4,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "popgrad/kernel/gaussian_integral.hpp"
-#include "popgrad/kernel/moments.hpp"
+#include "popgrad/kernel/pair/gaussian_integral.hpp"
+#include "popgrad/kernel/pair/moments.hpp"
 
 namespace popgrad::detail {
 

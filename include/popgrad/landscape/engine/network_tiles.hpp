@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "popgrad/kernel/erf.hpp"
-#include "popgrad/kernel/erf_lanes.hpp"
 #include "popgrad/landscape/loss.hpp"
 #include "popgrad/landscape/network.hpp"
+#include "popgrad/simd/erf_lanes.hpp"
 
 namespace popgrad::detail {
 

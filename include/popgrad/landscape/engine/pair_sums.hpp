@@ -3,7 +3,7 @@
 
 #include "popgrad/core/parallel.hpp"
 #include "popgrad/kernel/relu.hpp"
-#include "popgrad/landscape/neurons.hpp"
+#include "popgrad/landscape/engine/residual.hpp"
 
 namespace popgrad::detail {
 

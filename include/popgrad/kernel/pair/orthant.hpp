@@ -27,7 +27,7 @@ Scalar normal_density(const Scalar& h) {
 
 /// Φ(h).
 template <class Scalar>
-Scalar normal_distribution(const Scalar& h) {
+Scalar normal_cdf(const Scalar& h) {
   using std::erfc, std::sqrt;
   return h == 0 ? Scalar(0.5) : Scalar(erfc(-h / sqrt(Scalar(2))) / 2);
 }
@@ -53,7 +53,7 @@ Scalar owen_term(const Scalar& height, const Scalar& offset) {
                                                    boost::math::policies::promote_double<false>>;
   if (height == 0) return Scalar(offset > 0 ? -0.5 : 0);
   if (abs(height) >= normal_horizon<Scalar>()) return Scalar(0);
-  const Scalar half_tail = normal_distribution(Scalar(-abs(height))) / 2;
+  const Scalar half_tail = normal_cdf(Scalar(-abs(height))) / 2;
   const Scalar t = boost::math::owens_t(height, Scalar(offset / height), Unpromoted());
   return (height < 0 ? half_tail : Scalar(-half_tail)) - t;
 }
@@ -81,8 +81,8 @@ Orthant<Scalar> orthant(const Scalar& height, const Scalar& other_height, const 
   if (gap != 0) k = abs(gap) < far * sine ? Scalar(gap / sine) : (gap > 0 ? far : Scalar(-far));
   const Scalar other_k = sine * h - cosine * k;
 
-  const Scalar share = normal_distribution(h);
-  const Scalar other_share = normal_distribution(g);
+  const Scalar share = normal_cdf(h);
+  const Scalar other_share = normal_cdf(g);
   const Scalar sum = Scalar(h >= 0 && g >= 0 ? 1 : 0) + owen_term(h, k) + owen_term(g, other_k);
   return {h, g, k, other_k, share, other_share, std::clamp(sum, Scalar(0), (std::min)(share, other_share))};
 }

@@ -1,10 +1,10 @@
 /// Theorem 1 on vectors of cosines: the one second copy of a formula of relu.hpp, and tested against it.
 #pragma once
 
-#include "popgrad/core/lanes.hpp"
 #include "popgrad/core/scalar.hpp"
-#include "popgrad/kernel/arccos_coefficients.hpp"
 #include "popgrad/kernel/relu.hpp"
+#include "popgrad/simd/arccos_coefficients.hpp"
+#include "popgrad/simd/lanes.hpp"
 
 namespace popgrad::detail {
 

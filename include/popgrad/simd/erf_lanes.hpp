@@ -3,7 +3,7 @@
 /// With f = u / √(1 + |u|²) the overlap is (2/π) asin(f·f′) (Williams, Computing with infinite networks, 1996).
 #pragma once
 
-#include "popgrad/kernel/relu_lanes.hpp"
+#include "popgrad/simd/relu_lanes.hpp"
 
 namespace popgrad::detail {
 

@@ -1,10 +1,10 @@
 /// The loss of any student against one teacher, with derivatives in the trained parameters and the user's coordinates.
 #pragma once
 
+#include "popgrad/landscape/engine/coordinates.hpp"
+#include "popgrad/landscape/engine/network_tiles.hpp"
 #include "popgrad/landscape/hessian.hpp"
-#include "popgrad/landscape/network_coordinates.hpp"
 #include "popgrad/landscape/network_sums.hpp"
-#include "popgrad/landscape/network_tiles.hpp"
 
 namespace popgrad::detail {
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "popgrad/solve/census/lane_steps.hpp"
 #include "popgrad/solve/descend.hpp"
-#include "popgrad/solve/lane_steps.hpp"
 
 namespace popgrad::detail {
 

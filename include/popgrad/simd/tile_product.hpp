@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "popgrad/core/lanes.hpp"
+#include "popgrad/simd/lanes.hpp"
 
 namespace popgrad::detail {
 

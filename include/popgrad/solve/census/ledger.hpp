@@ -8,8 +8,8 @@
 #include <set>
 #include <thread>
 
-#include "popgrad/solve/census_options.hpp"
-#include "popgrad/solve/census_result.hpp"
+#include "popgrad/solve/census/options.hpp"
+#include "popgrad/solve/census/result.hpp"
 
 namespace popgrad::detail {
 

@@ -1,7 +1,7 @@
 /// The sums of tile.hpp for a handful of neurons, whose padding and packing would cost more than their pairs.
 #pragma once
 
-#include "popgrad/kernel/tile_neurons.hpp"
+#include "popgrad/simd/tile_neurons.hpp"
 
 namespace popgrad::detail {
 

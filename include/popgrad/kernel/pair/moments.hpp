@@ -64,7 +64,7 @@ struct KernelDefaults {
 };
 
 /// An activation with a formula of its own specialises this: it derives from KernelDefaults and adds
-/// `static PairMoments<Scalar> moments(activation, pair, need)`. Any other is integrated, in kernel/custom.hpp.
+/// `static PairMoments<Scalar> moments(activation, pair, need)`. Any other is integrated, in kernel/pair/custom.hpp.
 template <class Activation>
 struct Kernel;
 

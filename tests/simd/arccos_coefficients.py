@@ -1,4 +1,4 @@
-"""Writes include/popgrad/kernel/arccos_coefficients.hpp to standard output.
+"""Writes include/popgrad/simd/arccos_coefficients.hpp to standard output.
 
 With t = 1 - cos(theta), theta / sin(theta) is the sum of n! / (2n + 1)!! t^n. The series is cut down on 0 <= t <= 1 by
 Chebyshev economisation in exact fractions. Its constant term stays 1, so small angles keep their digits.
@@ -37,7 +37,7 @@ def economised(degree: int) -> tuple[list[Fraction], Fraction]:
 
 def main() -> None:
     print("/// θ / sin θ as a polynomial in t = 1 − cos θ, for 0 ≤ t ≤ 1, constant term first.")
-    print("/// Written by tests/kernel/arccos_coefficients.py.")
+    print("/// Written by tests/simd/arccos_coefficients.py.")
     print("#pragma once\n\n#include <array>\n\nnamespace popgrad::detail {\n\n// clang-format off")
     for degree in DEGREES:
         coefficients, error = economised(degree)

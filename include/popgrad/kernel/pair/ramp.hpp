@@ -4,8 +4,8 @@
 /// integral along each kink, and the density where the kinks cross. None of the formulas divides by sin θ.
 #pragma once
 
-#include "popgrad/kernel/moments.hpp"
-#include "popgrad/kernel/orthant.hpp"
+#include "popgrad/kernel/pair/moments.hpp"
+#include "popgrad/kernel/pair/orthant.hpp"
 
 namespace popgrad::detail {
 
@@ -55,8 +55,8 @@ RampPair<Scalar> ramp_pair(const NeuronPair<Scalar>& pair, const Scalar& leak) {
   return {pair,
           region,
           leak * (leak + jump * (region.share + region.other_share)) + jump * jump * region.probability,
-          crossing * (leak + jump * normal_distribution(region.offset)),
-          other_crossing * (leak + jump * normal_distribution(region.other_offset)),
+          crossing * (leak + jump * normal_cdf(region.offset)),
+          other_crossing * (leak + jump * normal_cdf(region.other_offset)),
           crossing * jump * normal_density(region.offset)};
 }
 

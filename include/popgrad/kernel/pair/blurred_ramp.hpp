@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "popgrad/kernel/ramp.hpp"
+#include "popgrad/kernel/pair/ramp.hpp"
 
 namespace popgrad::detail {
 

@@ -1,10 +1,10 @@
 /// The ReLU gradient by tiles: the path of floats and doubles.
 #pragma once
 
-#include "popgrad/kernel/few_pairs.hpp"
-#include "popgrad/kernel/relu_lanes.hpp"
-#include "popgrad/kernel/tile.hpp"
-#include "popgrad/landscape/neurons.hpp"
+#include "popgrad/landscape/engine/residual.hpp"
+#include "popgrad/simd/few_pairs.hpp"
+#include "popgrad/simd/relu_lanes.hpp"
+#include "popgrad/simd/tile.hpp"
 
 namespace popgrad::detail {
 

@@ -1,5 +1,5 @@
 /// θ / sin θ as a polynomial in t = 1 − cos θ, for 0 ≤ t ≤ 1, constant term first.
-/// Written by tests/kernel/arccos_coefficients.py.
+/// Written by tests/simd/arccos_coefficients.py.
 #pragma once
 
 #include <array>

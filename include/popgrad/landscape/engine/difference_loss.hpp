@@ -12,7 +12,7 @@
 
 #include <vector>
 
-#include "popgrad/landscape/neurons.hpp"
+#include "popgrad/landscape/engine/residual.hpp"
 
 namespace popgrad::detail {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "popgrad/core/angles.hpp"
-#include "popgrad/kernel/relu_lanes.hpp"
+#include "popgrad/simd/relu_lanes.hpp"
 
 namespace popgrad::detail {
 

@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "popgrad/core/fields.hpp"
+#include "popgrad/solve/census/fingerprint.hpp"
 #include "popgrad/solve/classify.hpp"
-#include "popgrad/solve/fingerprint.hpp"
 
 namespace popgrad {
 
@@ -14,6 +15,8 @@ struct Share {
   double estimate = 0;
   double lower = 0;
   double upper = 1;
+
+  POPGRAD_FIELDS(estimate, lower, upper);
 };
 
 /// End points that differ only by a symmetry.
@@ -25,6 +28,8 @@ struct EndClass {
   Scalar smallest_eigenvalue{};   ///< NaN where there is no Hessian
   Matrix<Scalar> representative;  ///< the end of `run`, polished
   Index run = 0;                  ///< the first run that ended here
+
+  POPGRAD_FIELDS(count, loss, kind, smallest_eigenvalue, representative, run);
 };
 
 /// The runs first_run, ..., first_run + runs − 1 of one seed.
@@ -52,6 +57,8 @@ struct Census {
     const double half_width = z * std::sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n);
     return {p, count == 0 ? 0 : centre - half_width, count == runs ? 1 : centre + half_width};
   }
+
+  POPGRAD_FIELDS(global, spurious, unfinished, classes, status, seed, first_run, runs, class_tolerance);
 };
 
 namespace detail {

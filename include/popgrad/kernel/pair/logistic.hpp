@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "popgrad/kernel/blurred_ramp.hpp"
+#include "popgrad/kernel/pair/blurred_ramp.hpp"
 
 namespace popgrad::detail {
 

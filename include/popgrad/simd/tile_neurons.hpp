@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "popgrad/core/angles.hpp"
-#include "popgrad/kernel/tile_product.hpp"
+#include "popgrad/simd/tile_product.hpp"
 
 namespace popgrad::detail {
 
