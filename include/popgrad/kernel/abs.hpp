@@ -6,7 +6,22 @@
 namespace popgrad {
 
 /// The activation |z|. Its derivative at 0 is taken to be 0.
-struct Abs {};
+struct Abs {
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    return z < 0 ? Scalar(-z) : z;
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    return Scalar(z > 0 ? 1 : (z < 0 ? -1 : 0));
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& /*z*/) const {
+    return Scalar(0);
+  }
+};
 
 namespace detail {
 

@@ -18,6 +18,8 @@ template <class Scalar>
 struct AnyActivation {
   using Moments = std::function<PairMoments<Scalar>(const NeuronPair<Scalar>&, Need)>;
 
+  std::function<Scalar(const Scalar&)> value;
+  std::function<Scalar(const Scalar&)> derivative;
   Moments moments;
   /// Of a pair from `against_bias`: the moments against the constant `level`, from which an output bias is built.
   Moments constant_moments;
@@ -28,15 +30,19 @@ struct AnyActivation {
 
   template <class Activation>
   AnyActivation(const char* function, const Activation& activation)
-      : moments([activation](const NeuronPair<Scalar>& pair, Need need) {
+      : value([activation](const Scalar& z) { return Scalar(activation.value(z)); }),
+        derivative([activation](const Scalar& z) { return Scalar(activation.derivative(z)); }),
+        moments([activation](const NeuronPair<Scalar>& pair, Need need) {
           return Kernel<Activation>::moments(activation, pair, need);
         }),
         homogeneous(Kernel<Activation>::homogeneous),
         parity(Kernel<Activation>::parity),
         cost(Kernel<Activation>::cost) {
     using std::sqrt;
+    static_assert(is_activation<Activation, Scalar>,
+                  "popgrad: an activation needs the const members value(z), derivative(z) and second_derivative(z)");
     Kernel<Activation>::check(function, activation);
-    if constexpr (is_custom_activation<Activation, Scalar>) {
+    if constexpr (Kernel<Activation>::integrated) {
       constant_moments = [activation](const NeuronPair<Scalar>& pair, Need need) {
         HermiteTable<Scalar> one = HermiteTable<Scalar>::Zero();
         one(0, 0) = 1;

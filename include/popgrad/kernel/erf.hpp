@@ -6,7 +6,23 @@
 namespace popgrad {
 
 /// The activation erf(z/√2) = 2Φ(z) − 1.
-struct Erf {};
+struct Erf {
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    using std::erf, std::sqrt;
+    return erf(z / sqrt(Scalar(2)));
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    return 2 * detail::normal_density(z);
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& z) const {
+    return -z * derivative(z);
+  }
+};
 
 namespace detail {
 

@@ -6,7 +6,23 @@
 namespace popgrad {
 
 /// The activation zΦ(z).
-struct Gelu {};
+struct Gelu {
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    return z * detail::normal_cdf(z);
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    return detail::normal_cdf(z) + z * detail::normal_density(z);
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& z) const {
+    const Scalar density = detail::normal_density(z);
+    return 2 * density - z * (z * density);
+  }
+};
 
 namespace detail {
 

@@ -11,6 +11,21 @@ namespace popgrad {
 struct LeakyRelu {
   double slope = 0.01;
 
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    return z > 0 ? z : Scalar(Scalar(slope) * z);
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    return Scalar(z > 0 ? 1 : slope);
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& /*z*/) const {
+    return Scalar(0);
+  }
+
   POPGRAD_FIELDS(slope);
 };
 

@@ -9,7 +9,22 @@
 namespace popgrad {
 
 /// The activation max(z, 0).
-struct Relu {};
+struct Relu {
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    return z < 0 ? Scalar(0) : z;
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    return Scalar(z > 0 ? 1 : 0);
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& /*z*/) const {
+    return Scalar(0);
+  }
+};
 
 namespace detail {
 

@@ -6,7 +6,25 @@
 namespace popgrad {
 
 /// The activation log(1 + eᶻ).
-struct Softplus {};
+struct Softplus {
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    using std::abs, std::exp, std::log1p;
+    return (z > 0 ? z : Scalar(0)) + log1p(exp(-abs(z)));
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    using std::abs, std::exp;
+    const Scalar tail = exp(-abs(z));
+    return (z > 0 ? Scalar(1) : tail) / (1 + tail);
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& z) const {
+    return detail::logistic_density(z);
+  }
+};
 
 namespace detail {
 

@@ -6,7 +6,23 @@
 namespace popgrad {
 
 /// The activation tanh z.
-struct Tanh {};
+struct Tanh {
+  template <class Scalar>
+  Scalar value(const Scalar& z) const {
+    using std::tanh;
+    return tanh(z);
+  }
+
+  template <class Scalar>
+  Scalar derivative(const Scalar& z) const {
+    return 4 * detail::logistic_density(Scalar(2 * z));
+  }
+
+  template <class Scalar>
+  Scalar second_derivative(const Scalar& z) const {
+    return -2 * value(z) * derivative(z);
+  }
+};
 
 namespace detail {
 

@@ -10,14 +10,15 @@
 namespace popgrad::detail {
 
 template <class Activation, class Scalar, class = void>
-inline constexpr bool is_custom_activation = false;
+inline constexpr bool is_activation = false;
 
 template <class Activation, class Scalar>
-inline constexpr bool is_custom_activation<
-    Activation, Scalar,
-    std::void_t<decltype(std::declval<const Activation&>().value(std::declval<Scalar>())),
-                decltype(std::declval<const Activation&>().derivative(std::declval<Scalar>())),
-                decltype(std::declval<const Activation&>().second_derivative(std::declval<Scalar>()))>> = true;
+inline constexpr bool
+    is_activation<Activation, Scalar,
+                  std::void_t<decltype(std::declval<const Activation&>().value(std::declval<Scalar>())),
+                              decltype(std::declval<const Activation&>().derivative(std::declval<Scalar>())),
+                              decltype(std::declval<const Activation&>().second_derivative(std::declval<Scalar>()))>> =
+        true;
 
 /// 9e-13 in doubles. It bounds the error of the Gauss rule; the Kronrod rule, whose result is kept, is far better.
 template <class Scalar>
@@ -128,12 +129,11 @@ PairMoments<Scalar> integrate_moments(const Activation& activation, const Neuron
 
 template <class Activation>
 struct Kernel : KernelDefaults {
+  static constexpr bool integrated = true;
   static constexpr Index cost = 5'000'000;
 
   template <class Scalar>
   static PairMoments<Scalar> moments(const Activation& activation, const NeuronPair<Scalar>& pair, Need need) {
-    static_assert(is_custom_activation<Activation, Scalar>,
-                  "popgrad: an activation needs the const members value(z), derivative(z) and second_derivative(z)");
     return integrate_moments(activation, pair, need);
   }
 };

@@ -12,6 +12,13 @@
 
 namespace popgrad::detail {
 
+template <class Scalar>
+Scalar logistic_density(const Scalar& z) {
+  using std::abs, std::exp;
+  const Scalar tail = exp(-abs(z));
+  return tail / ((1 + tail) * (1 + tail));
+}
+
 /// The density of log K for a Kolmogorov variable K, from whichever of its two theta series converges faster.
 template <class Scalar>
 Scalar kolmogorov_log_density(const Scalar& x) {

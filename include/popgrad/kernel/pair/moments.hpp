@@ -56,6 +56,8 @@ struct KernelDefaults {
   /// against its top weight.
   static constexpr bool homogeneous = false;
   static constexpr Parity parity = Parity::none;
+  /// Whether the moments come from quadrature of a user's own functions.
+  static constexpr bool integrated = false;
   /// The time of one pair in multiplications, roughly. It decides when threads start.
   static constexpr Index cost = 2'000;
 
