@@ -64,7 +64,7 @@ function(add_test_folder folder)
   endforeach()
 endfunction()
 
-foreach(folder network theory theorems proofs symmetry solve landscape simd)
+foreach(folder core network theory theorems proofs symmetry solve landscape simd)
   add_test_folder(${folder})
 endforeach()
 

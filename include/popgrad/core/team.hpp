@@ -1,9 +1,15 @@
 /// A team of threads for long independent jobs. It needs no OpenMP.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <future>
+#include <thread>
 #include <vector>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -12,6 +18,16 @@
 #include "popgrad/core/types.hpp"
 
 namespace popgrad::detail {
+
+/// The number of processors on which this thread may run. A cluster's scheduler or `taskset` may grant fewer than the
+/// machine has.
+inline int available_threads() {
+#ifdef __linux__
+  cpu_set_t granted[8];  // A set has 1024 bits, and Linux supports 8192 processors.
+  if (sched_getaffinity(0, sizeof(granted), granted) == 0) return CPU_COUNT_S(sizeof(granted), granted);
+#endif
+  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+}
 
 /// Keeps OpenMP on this thread from starting threads of its own, for as long as it lives.
 class OneThreadOnly {
