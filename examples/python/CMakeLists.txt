@@ -2,30 +2,58 @@
 cmake_minimum_required(VERSION 3.25)
 project(popgrad_python LANGUAGES CXX)
 
-option(POPGRAD_NATIVE "Build for this CPU. Turn it off for a wheel that must run on others" ON)
+option(POPGRAD_NATIVE "Use this CPU's vector instructions. Turn it off for a wheel that must run on others" ON)
 
-add_subdirectory(../.. popgrad)
+# An sdist carries the library with it.
+set(library ${PROJECT_SOURCE_DIR}/library)
+if(NOT EXISTS ${library})
+  set(library ${PROJECT_SOURCE_DIR}/../..)
+endif()
+
+# Sets that x86 processors may lack are asked for by name, so that the import can check for exactly those.
+set(needs "")
+if(POPGRAD_NATIVE AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT CMAKE_CROSSCOMPILING)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E -x c++ /dev/null OUTPUT_VARIABLE macros ERROR_QUIET)
+  foreach(set sse4.2 popcnt avx avx2 fma bmi bmi2 avx512f avx512dq avx512vl avx512bw)
+    string(TOUPPER ${set} pattern)
+    if(macros MATCHES "__${pattern}__")
+      list(APPEND native_options -m${set})
+      string(APPEND needs "POPGRAD_NEED(\"${set}\")")
+    endif()
+  endforeach()
+endif()
+
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-# Files that need the same heavy templates are compiled together, so that each template is instantiated once.
-set(dense bindings/landscape.cpp bindings/networks.cpp bindings/solve.cpp bindings/certify.cpp bindings/symmetry.cpp)
-set(paper bindings/convert.cpp bindings/module.cpp bindings/theory.cpp)
-set_source_files_properties(${dense} PROPERTIES UNITY_GROUP dense)
-set_source_files_properties(${paper} PROPERTIES UNITY_GROUP paper)
+Python_add_library(_cpu MODULE WITH_SOABI bindings/cpu.cpp)
+set_source_files_properties(bindings/cpu.cpp PROPERTIES COMPILE_OPTIONS "-DPOPGRAD_NEEDS=${needs}")
+
+# These options hold for the targets from here on.
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  add_compile_options(-Wall -Wextra $<$<CONFIG:Release>:-O2>)
+endif()
+if(native_options)
+  add_compile_options(${native_options} -mtune=native)
+endif()
+add_subdirectory(${library} popgrad)
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cpu.cpp$")
 
 # NO_EXTRAS leaves out link-time optimisation, which would only lengthen the build.
-pybind11_add_module(_core NO_EXTRAS ${dense} ${paper})
-set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+pybind11_add_module(_core NO_EXTRAS ${sources})
 target_link_libraries(_core PRIVATE popgrad::popgrad)
 
-if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  target_compile_options(_core PRIVATE -Wall -Wextra $<$<CONFIG:Release>:-O2>)
-  include(CheckCXXCompilerFlag)
-  check_cxx_compiler_flag(-march=native has_march_native)
-  if(POPGRAD_NATIVE AND has_march_native)
-    target_compile_options(_core PRIVATE -march=native)
-  endif()
-endif()
+# Files that need the same heavy templates are compiled together, so that each template is instantiated once. A file
+# that is not named here is a unit of its own.
+function(compile_together group)
+  list(TRANSFORM ARGN REPLACE ".+" "bindings/\\0.cpp")
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+compile_together(paper convert define interpreter theory)
+compile_together(dense landscape networks solve certify symmetry)
 
-install(TARGETS _core DESTINATION popgrad)
+install(TARGETS _core _cpu DESTINATION popgrad)
+install(FILES ${library}/LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -7,8 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../setup.sh"
 need eigen boost
 
 python=python3
-if ! "$python" -c 'import matplotlib, mypy, numpy, pip, pybind11, pytest, scikit_build_core, scipy, tqdm' 2>/dev/null; then
-  python=$(python_env python python=3.12 matplotlib-base mypy numpy pip pybind11 pytest scikit-build-core scipy tqdm)/bin/python
+if ! "$python" -c 'import matplotlib, ml_dtypes, mypy, numpy, pip, pybind11, pytest, scikit_build_core, scipy, tqdm' 2>/dev/null; then
+  python=$(python_env python python=3.12 matplotlib-base ml_dtypes mypy numpy pip pybind11 pytest 'scikit-build-core>=1' scipy tqdm)/bin/python
 fi
 
 # The build directory stays, so that a second run compiles only what has changed.

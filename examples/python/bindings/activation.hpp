@@ -1,7 +1,6 @@
 /// The argument `activation`: one of the library's, or any Python object with its three methods.
 #pragma once
 
-#include <memory>
 #include <variant>
 
 #include "convert.hpp"
@@ -15,28 +14,22 @@
 
 namespace popgrad::python {
 
-POPGRAD_RECORD("LeakyRelu", LeakyRelu, slope);
-
 /// The library copies, calls and destroys an activation on threads that do not hold the GIL.
 class PythonActivation {
  public:
-  explicit PythonActivation(py::handle object)
-      : object_(object.inc_ref().ptr(), [](PyObject* owned) {
-          const py::gil_scoped_acquire held;
-          Py_DECREF(owned);
-        }) {}
+  explicit PythonActivation(py::handle object) : object_(object) {}
 
-  double value(double z) const { return call("value", z); }
-  double derivative(double z) const { return call("derivative", z); }
-  double second_derivative(double z) const { return call("second_derivative", z); }
+  double value(double z) const { return evaluate("value", z); }
+  double derivative(double z) const { return evaluate("derivative", z); }
+  double second_derivative(double z) const { return evaluate("second_derivative", z); }
 
  private:
-  double call(const char* method, double z) const {
-    const py::gil_scoped_acquire held;
-    return take_real({method, "the result", py::handle(object_.get()).attr(method)(z)});
+  double evaluate(const char* method, double z) const {
+    const WithGil held;
+    return take_real({method, "the result", object_.call_method(method, z)});
   }
 
-  std::shared_ptr<PyObject> object_;
+  SharedObject object_;
 };
 
 class Activation {
@@ -46,6 +39,10 @@ class Activation {
   template <class Use>
   auto visit(const Use& use) const {
     return std::visit(use, choice_);
+  }
+
+  friend bool calls_python(const Activation* activation) {
+    return std::holds_alternative<PythonActivation>(activation->choice_);
   }
 
  private:

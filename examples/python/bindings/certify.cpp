@@ -1,15 +1,10 @@
 #include <iomanip>
 
-#include "block_point.hpp"
 #include "landscapes.hpp"
 #include "popgrad/certify/block.hpp"
 #include "popgrad/certify/dense.hpp"
 
 namespace popgrad::python {
-
-POPGRAD_ENUM(Verdict, strict_minimum, saddle, undecided);
-POPGRAD_RECORD("Certificate", Certificate<Matrix<double>>, verdict, center, radius, loss, smallest_eigenvalue, reason);
-POPGRAD_RECORD("Certificate", Certificate<Point>, verdict, center, radius, loss, smallest_eigenvalue, reason);
 
 namespace {
 
@@ -21,13 +16,13 @@ CertifyOptions certify_options(double polish_radius) {
 
 void bind_interval(py::module_& module) {
   using Bounds = Interval<double>;
-  py::class_<Bounds> type(
+  auto type = define_class<Bounds>(
       module, "Interval",
-      "Interval(lower, upper)\n\nThe real numbers from `lower` to `upper`. It prints rounded outward.");
-  type.def(py::init([](py::handle lower, py::handle upper) {
-             return Bounds(take_real({"Interval", "lower", lower}), take_real({"Interval", "upper", upper}));
-           }),
-           "lower"_a, "upper"_a);
+      [](py::handle lower, py::handle upper) {
+        return Bounds(take_real({"Interval", "lower", lower}), take_real({"Interval", "upper", upper}));
+      },
+      [](const Bounds& self) { return py::make_tuple(self.lower(), self.upper()); },
+      "The real numbers from `lower` to `upper`. It prints rounded outward.", "lower"_a, "upper"_a);
   type.def_property_readonly("lower", &Bounds::lower, "Minus infinity where no bound is known.");
   type.def_property_readonly("upper", &Bounds::upper, "Infinity where no bound is known.");
   type.def_property_readonly("width", &Bounds::width, "upper − lower, rounded up.");
@@ -40,12 +35,12 @@ void bind_interval(py::module_& module) {
       "__eq__", [](const Bounds& a, const Bounds& b) { return a.contains(b) && b.contains(a); }, py::is_operator());
   type.def("__hash__", [](const Bounds& self) { return py::hash(py::make_tuple(self.lower(), self.upper())); });
   type.def("__repr__", [](const Bounds& self) { return detail::concatenate(std::setprecision(15), self); });
-  pickle_as(type, [](const Bounds& self) { return py::make_tuple(self.lower(), self.upper()); });
 }
 
 }  // namespace
 
 void bind_certify(py::module_& module) {
+  using Point = BlockPoint<double>;
   module.attr("max_certify_size") = max_certify_size;
   bind_interval(module);
   const py::arg_v polish_radius = "polish_radius"_a = CertifyOptions().polish_radius;

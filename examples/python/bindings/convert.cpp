@@ -1,50 +1,71 @@
 #include "convert.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <memory>
+#include <cstdint>
 #include <string_view>
 
 namespace popgrad::python {
 namespace {
 
 constexpr py::ssize_t entry_size = sizeof(double);
-constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
 
-/// Up to this many entries a plain copy is quicker than NumPy's general one, and than handing memory over. It matters
-/// because a small gradient takes only microseconds.
-constexpr Index small_size = 1024;
+/// Whether it is exactly an ndarray, and so has no mask.
+bool is_plain_array(py::handle object) {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> type;
+  type.call_once_and_store_result([] { return py::module_::import("numpy").attr("ndarray"); });
+  return py::type::handle_of(object).is(type.get_stored());
+}
 
-/// A copy in Fortran order. pybind11's own constructor would allocate two vectors more.
-template <class Entries>
-py::array copy_of(const Entries& entries, bool is_flat) {
-  const auto& numpy = py::detail::npy_api::get();
-  const Py_intptr_t shape[] = {entries.rows(), entries.cols()};
-  auto array = py::reinterpret_steal<py::array>(
-      numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, py::dtype::of<double>().release().ptr(), is_flat ? 1 : 2, shape,
-                                  nullptr, nullptr, py::array::f_style, nullptr));
-  if (!array) throw py::error_already_set();
-  Eigen::Map<Matrix<double>>(static_cast<double*>(array.mutable_data()), entries.rows(), entries.cols()) = entries;
-  return array;
+bool has_mask(py::handle object) {
+  if (py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object)) {
+    // Rows and their entries are all that a matrix has.
+    const auto is_masked = [](py::handle item) { return py::isinstance<py::array>(item) && has_mask(item); };
+    return std::any_of(object.begin(), object.end(), [&](py::handle row) {
+      return py::isinstance<py::list>(row) || py::isinstance<py::tuple>(row)
+                 ? std::any_of(row.begin(), row.end(), is_masked)
+                 : is_masked(row);
+    });
+  }
+  return py::isinstance<py::array>(object) && !is_plain_array(object) && py::hasattr(object, "mask");
+}
+
+/// NumPy's casts read the entries under a mask as if they were data.
+void refuse_mask(const Argument& argument) {
+  if (!has_mask(argument.object)) return;
+  detail::throw_invalid_argument(argument.function, argument.name,
+                                 " is masked; it must have a number in every place, as from its method filled()");
+}
+
+py::object call_numpy(const char* function, const py::tuple& arguments) {
+  return call(py::module_::import("numpy").attr(function), arguments);
+}
+
+/// Types that other packages add to NumPy, such as bfloat16, are of the kind 'V'.
+bool is_real(const py::dtype& type) {
+  if (type.kind() != 'V') return std::string_view("biuf").find(type.kind()) != std::string_view::npos;
+  return py::cast<bool>(call_numpy("can_cast", py::make_tuple(type, "float64")));
 }
 
 /// The argument as NumPy reads it. A cast would drop an imaginary part and parse a string, so those are refused.
 py::array real_array(const Argument& argument) {
-  py::array array = py::isinstance<py::array>(argument.object) ? py::reinterpret_borrow<py::array>(argument.object)
-                                                               : py::array::ensure(argument.object);
-  if (!array || std::string_view("biuf").find(array.dtype().kind()) == std::string_view::npos) {
-    argument.refuse("an array of real numbers");
-  }
+  const py::handle object = argument.object;
+  refuse_mask(argument);
+  py::array array = is_plain_array(object) ? py::reinterpret_borrow<py::array>(object) : py::array::ensure(object);
+  // PyTorch hands NumPy no tensor that is in bfloat16, on a GPU or part of a graph.
+  if (!array && py::hasattr(object, "tolist")) array = py::array::ensure(call(object.attr("tolist"), py::tuple()));
+  if (!array || !is_real(array.dtype())) argument.refuse("an array of real numbers");
   return array;
 }
 
-bool has_viewable_columns(const py::array& array) {
-  return array.strides(0) == entry_size &&
-         (array.ndim() == 1 || (array.strides(1) % entry_size == 0 && array.strides(1) >= array.shape(0) * entry_size));
+/// Whether its entries can be read through a pointer to double.
+bool has_aligned_doubles(const py::array& array) {
+  const auto is_whole = [](py::ssize_t bytes) { return bytes % entry_size == 0; };
+  return py::isinstance<py::array_t<double>>(array) && is_whole(reinterpret_cast<std::intptr_t>(array.data())) &&
+         std::all_of(array.strides(), array.strides() + array.ndim(), is_whole);
 }
 
-py::array packed_columns(const py::array& array) {
-  return py::array_t<double, py::array::f_style | py::array::forcecast | aligned>(array);
-}
+py::array packed_columns(const py::array& array) { return call(array.attr("astype"), py::make_tuple("float64", "F")); }
 
 py::array viewable_columns(const Argument& argument) {
   py::array array = real_array(argument);
@@ -52,13 +73,11 @@ py::array viewable_columns(const Argument& argument) {
     detail::throw_invalid_argument(argument.function, argument.name, ".ndim is ", array.ndim(),
                                    "; it must be 2, or 1 for one column");
   }
-  if (!py::isinstance<py::array_t<double>>(array) || (array.flags() & aligned) == 0) return packed_columns(array);
-  if (has_viewable_columns(array)) return array;
-  if (array.ndim() == 1 || array.size() > small_size || (array.flags() & py::array::c_style) == 0) {
-    return packed_columns(array);
+  if (!has_aligned_doubles(array)) return packed_columns(array);
+  if (array.strides(0) == entry_size && (array.ndim() == 1 || array.strides(1) >= array.shape(0) * entry_size)) {
+    return array;
   }
-  const Eigen::Map<const Matrix<double>> rows(static_cast<const double*>(array.data()), array.shape(1), array.shape(0));
-  return copy_of(rows.transpose(), false);
+  return py::array_t<double, py::array::f_style>(array);
 }
 
 /// NumPy leaves the stride of an axis of length 1 arbitrary.
@@ -66,10 +85,15 @@ Index column_stride(const py::array& columns) {
   return columns.size() > columns.shape(0) ? columns.strides(1) / entry_size : columns.shape(0);
 }
 
+Vector<double> entries_of(const py::array& array) {
+  const py::array packed = packed_columns(array);
+  return Eigen::Map<const Vector<double>>(static_cast<const double*>(packed.data()), packed.size());
+}
+
 }  // namespace
 
 void Argument::refuse(const std::string& demand) const {
-  const auto value = py::cast<std::string>(py::module_::import("reprlib").attr("repr")(object));
+  const auto value = py::cast<std::string>(call(py::module_::import("reprlib").attr("repr"), py::make_tuple(object)));
   detail::throw_invalid_argument(function, name, " is ", value, "; it must be ", demand);
 }
 
@@ -87,19 +111,30 @@ py::object python_class(const char* name) {
   return package.call_once_and_store_result([] { return py::module_::import("popgrad"); }).get_stored().attr(name);
 }
 
+std::string unqualified(const std::string& type) {
+  const std::string name = type.substr(0, type.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
 const char* field_name(const char* name) { return std::string_view(name) == "global" ? "global_" : name; }
 
 double take_real(const Argument& argument) {
-  const bool is_complex = PyComplex_Check(argument.object.ptr());
-  const double value = is_complex ? 0 : PyFloat_AsDouble(argument.object.ptr());
-  if (is_complex || PyErr_Occurred() != nullptr) {
-    PyErr_Clear();
+  const py::handle object = argument.object;
+  refuse_mask(argument);
+  const bool is_builtin = py::isinstance<py::float_>(object) || py::isinstance<py::int_>(object);
+  if (!is_builtin) {
+    const py::array array = py::array::ensure(object);
+    if (array && array.dtype().kind() != 'O' && !is_real(array.dtype())) argument.refuse("a real number");
+  }
+  try {
+    return py::cast<double>(object);
+  } catch (const py::cast_error&) {
     argument.refuse("a real number");
   }
-  return value;
 }
 
 py::object take_whole(const Argument& argument, const py::int_& lowest, const py::int_& highest) {
+  refuse_mask(argument);
   PyObject* const given = argument.object.ptr();
   // A count is often written as 1e6.
   const bool is_whole_float = PyFloat_Check(given) && std::fmod(PyFloat_AsDouble(given), 1) == 0;
@@ -114,27 +149,48 @@ py::object take_whole(const Argument& argument, const py::int_& lowest, const py
 }
 
 bool take_truth(const Argument& argument) {
+  refuse_mask(argument);
   const py::array array = py::array::ensure(argument.object);
   if (!array || array.ndim() != 0 || array.dtype().kind() != 'b') argument.refuse("True or False");
-  return *static_cast<const bool*>(array.data());
+  return py::cast<bool>(argument.object);
+}
+
+std::vector<double> take_numbers(const Argument& argument) {
+  if (argument.object.is_none()) return {};
+  const py::array array = real_array(argument);
+  if (array.ndim() > 1) {
+    detail::throw_invalid_argument(argument.function, argument.name, ".ndim is ", array.ndim(), "; it must be 1");
+  }
+  const Vector<double> entries = entries_of(array);
+  return {entries.begin(), entries.end()};
 }
 
 Vector<double> take_vector(const Argument& argument) {
   if (argument.object.is_none()) return {};
-  const py::array array = packed_columns(real_array(argument));
-  if (array.ndim() > 1) {
-    detail::throw_invalid_argument(argument.function, argument.name, ".ndim is ", array.ndim(), "; it must be 1");
+  const py::array array = real_array(argument);
+  if (array.ndim() > 2 || (array.ndim() == 2 && array.shape(0) != 1 && array.shape(1) != 1)) {
+    detail::throw_invalid_argument(argument.function, argument.name, ".shape is ",
+                                   std::string(py::repr(array.attr("shape"))),
+                                   "; it must be 1-D, one row or one column");
   }
-  return Eigen::Map<const Vector<double>>(static_cast<const double*>(array.data()), array.size());
+  return entries_of(array);
 }
 
-py::object give_array(Matrix<double> matrix, bool is_flat) {
-  if (matrix.size() <= small_size) return copy_of(matrix, is_flat);
-  auto owned = std::make_unique<Matrix<double>>(std::move(matrix));
-  const py::capsule owner(owned.get(), [](void* pointer) { delete static_cast<Matrix<double>*>(pointer); });
-  const Matrix<double>& kept = *owned.release();
-  if (is_flat) return py::array_t<double>(kept.size(), kept.data(), owner);
-  return py::array_t<double>({kept.rows(), kept.cols()}, {entry_size, entry_size * kept.rows()}, kept.data(), owner);
+int take_position(const Argument& argument, const char* enum_name) {
+  const py::handle object = argument.object;
+  int position = 0;
+  std::string names;
+  for (const py::handle member : py::tuple(python_class(enum_name))) {
+    const py::str name = member.attr("value");
+    if (object.is(member) || (py::isinstance<py::str>(object) && object.equal(name))) return position;
+    names += (position++ == 0 ? "" : ", ") + std::string(name);
+  }
+  argument.refuse("one of " + names);
+}
+
+void require_instance(const Argument& argument, py::handle type) {
+  if (py::isinstance(argument.object, type)) return;
+  argument.refuse("a popgrad." + py::cast<std::string>(type.attr("__name__")));
 }
 
 }  // namespace popgrad::python

@@ -1,24 +1,23 @@
 /// How values cross between Python and C++: `take` converts an argument, and `give` a result.
 ///
-/// The library's plain structs and enums are dataclasses and enums of the same name in src/popgrad, and cross by value.
+/// Both end in pybind11's casters. `take` adds what those lack: an error that names the argument, and the refusal of
+/// what a cast would change silently. A struct with POPGRAD_FIELDS and an enum cross by value, as the dataclass or enum
+/// of the same name in src/popgrad. An enum has its members in the same order there.
 #pragma once
 
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
+#include <pybind11/eigen/matrix.h>
+#include <pybind11/stl.h>
 
-#include <boost/preprocessor/seq/for_each.hpp>
-#include <boost/preprocessor/stringize.hpp>
-#include <boost/preprocessor/variadic/to_seq.hpp>
 #include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "interpreter.hpp"
 #include "popgrad/core/checks.hpp"
+#include "popgrad/core/fields.hpp"
 
 namespace popgrad::python {
-
-namespace py = pybind11;
 
 /// A Python object, with the names that an error about it needs.
 struct Argument {
@@ -51,31 +50,6 @@ struct Shaped {
   bool is_flat;
 };
 
-/// Specialised by POPGRAD_RECORD and POPGRAD_ENUM. `each` visits the fields of a struct or the values of an enum.
-template <class T>
-struct Mirror {};
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and members.
-#define POPGRAD_VISIT_FIELD(unused, record, field) visit(BOOST_PP_STRINGIZE(field), record.field);
-#define POPGRAD_VISIT_VALUE(unused, Enum, value) visit(BOOST_PP_STRINGIZE(value), Enum::value);
-#define POPGRAD_MIRROR(python_name, Type, VISIT, source, ...)                     \
-  template <>                                                                     \
-  struct Mirror<Type> {                                                           \
-    static constexpr const char* name = python_name;                              \
-    template <class Visit>                                                        \
-    static void each([[maybe_unused]] Type& record, const Visit& visit) {         \
-      BOOST_PP_SEQ_FOR_EACH(VISIT, source, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
-    }                                                                             \
-  }
-#define POPGRAD_RECORD(name, Type, ...) POPGRAD_MIRROR(name, Type, POPGRAD_VISIT_FIELD, record, __VA_ARGS__)
-#define POPGRAD_ENUM(Enum, ...) POPGRAD_MIRROR(#Enum, Enum, POPGRAD_VISIT_VALUE, Enum, __VA_ARGS__)
-// NOLINTEND(bugprone-macro-parentheses)
-
-template <class T, class = void>
-inline constexpr bool is_mirrored = false;
-template <class T>
-inline constexpr bool is_mirrored<T, std::void_t<decltype(Mirror<T>::name)>> = true;
-
 template <class T, template <class...> class Template>
 inline constexpr bool is_instance = false;
 template <template <class...> class Template, class... Parameters>
@@ -83,6 +57,16 @@ inline constexpr bool is_instance<Template<Parameters...>, Template> = true;
 
 /// The class of this name in the package.
 py::object python_class(const char* name);
+
+/// "Census" for "popgrad::Census<double>".
+std::string unqualified(const std::string& type);
+
+/// The name of a struct or an enum, in both languages.
+template <class T>
+const char* name_of() {
+  static const std::string name = unqualified(py::type_id<T>());
+  return name.c_str();
+}
 
 /// A field's name in Python, where `global` is a keyword.
 const char* field_name(const char* name);
@@ -92,53 +76,15 @@ py::object take_whole(const Argument& argument, const py::int_& lowest, const py
 bool take_truth(const Argument& argument);
 
 /// A number, a 1-D array, or None for no entries.
+std::vector<double> take_numbers(const Argument& argument);
+
+/// The same, or a matrix of one row or one column.
 Vector<double> take_vector(const Argument& argument);
 
-/// A large matrix's memory goes over to NumPy, with no copy.
-py::object give_array(Matrix<double> matrix, bool is_flat);
+/// The position of an enum's member, which is given as such or by its name.
+int take_position(const Argument& argument, const char* enum_name);
 
-template <class T>
-decltype(auto) take(const Argument& argument);
-
-template <class T>
-T take_list(const Argument& argument) {
-  if (!py::isinstance<py::iterable>(argument.object)) argument.refuse("a sequence");
-  T list;
-  for (const py::handle item : argument.object) {
-    const std::string name = detail::concatenate(argument.name, "[", list.size(), "]");
-    list.push_back(take<typename T::value_type>({argument.function, name, item}));
-  }
-  return list;
-}
-
-/// An enum's member, or its name.
-template <class T>
-T take_enum(const Argument& argument) {
-  const py::object type = python_class(Mirror<T>::name);
-  std::optional<T> found;
-  std::string names;
-  T any{};
-  Mirror<T>::each(any, [&](const char* name, T value) {
-    if (argument.object.is(type.attr(name))) found = value;
-    if (py::isinstance<py::str>(argument.object) && argument.object.equal(py::str(name))) found = value;
-    names += detail::concatenate(names.empty() ? "" : ", ", name);
-  });
-  if (!found) argument.refuse("one of " + names);
-  return *found;
-}
-
-template <class T>
-T take_record(const Argument& argument) {
-  if (!py::isinstance(argument.object, python_class(Mirror<T>::name))) {
-    argument.refuse(std::string("a popgrad.") + Mirror<T>::name);
-  }
-  T record;
-  Mirror<T>::each(record, [&](const char* name, auto& field) {
-    const py::object value = argument.object.attr(field_name(name));
-    field = take<std::decay_t<decltype(field)>>({argument.function, argument.name + "." + name, value});
-  });
-  return record;
-}
+void require_instance(const Argument& argument, py::handle type);
 
 /// A T, or a reference to it if T is a class that pybind11 binds.
 template <class T>
@@ -149,51 +95,60 @@ decltype(auto) take(const Argument& argument) {
     return py::cast<T>(take_whole(argument, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
   } else if constexpr (std::is_same_v<T, double>) {
     return take_real(argument);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    if (!py::isinstance<py::str>(argument.object)) argument.refuse("a string");
+    return py::cast<T>(argument.object);
   } else if constexpr (std::is_same_v<T, Matrix<double>>) {
     return T(Array(argument));
   } else if constexpr (std::is_same_v<T, Vector<double>>) {
     return take_vector(argument);
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-    const Vector<double> values = take_vector(argument);
-    return T(values.begin(), values.end());
+    return take_numbers(argument);
   } else if constexpr (is_instance<T, std::vector>) {
-    return take_list<T>(argument);
+    if (!py::isinstance<py::iterable>(argument.object)) argument.refuse("a sequence");
+    T list;
+    for (const py::handle item : argument.object) {
+      const std::string name = argument.name + "[" + std::to_string(list.size()) + "]";
+      list.push_back(take<typename T::value_type>({argument.function, name, item}));
+    }
+    return list;
   } else if constexpr (is_instance<T, std::optional>) {
     return argument.object.is_none() ? T() : T(take<typename T::value_type>(argument));
   } else if constexpr (std::is_enum_v<T>) {
-    return take_enum<T>(argument);
-  } else if constexpr (is_mirrored<T>) {
-    return take_record<T>(argument);
+    return static_cast<T>(take_position(argument, name_of<T>()));
+  } else if constexpr (has_fields<T>) {
+    require_instance(argument, python_class(name_of<T>()));
+    T record;
+    for_each_field(record, [&](const char* name, auto& field) {
+      const py::object value = argument.object.attr(field_name(name));
+      field = take<std::decay_t<decltype(field)>>({argument.function, argument.name + "." + name, value});
+    });
+    return record;
   } else if constexpr (std::is_constructible_v<T, const Argument&>) {
     return T(argument);
   } else {
-    if (!py::isinstance<T>(argument.object)) {
-      argument.refuse("a popgrad." + py::cast<std::string>(py::type::of<T>().attr("__name__")));
-    }
+    require_instance(argument, py::type::of<T>());
     return py::cast<const T&>(argument.object);
   }
 }
 
+/// A matrix's memory goes over to NumPy, with no copy.
 template <class T>
 py::object give(T value) {
   if constexpr (std::is_same_v<T, Shaped>) {
-    return give_array(std::move(value.matrix), value.is_flat);
-  } else if constexpr (std::is_same_v<T, Matrix<double>>) {
-    return give_array(std::move(value), false);
-  } else if constexpr (std::is_base_of_v<Eigen::MatrixBase<T>, T>) {
-    return give_array(detail::to_matrix(value), T::ColsAtCompileTime == 1);
+    return value.is_flat ? give(Vector<double>(value.matrix)) : give(std::move(value.matrix));
   } else if constexpr (is_instance<T, std::vector>) {
     py::list list;
     for (auto& item : value) list.append(give(std::move(item)));
     return std::move(list);
+  } else if constexpr (is_instance<T, std::optional>) {
+    return value ? give(std::move(*value)) : py::none();
   } else if constexpr (std::is_enum_v<T>) {
-    const char* found = "";
-    Mirror<T>::each(value, [&](const char* name, T each) { found = each == value ? name : found; });
-    return python_class(Mirror<T>::name).attr(found);
-  } else if constexpr (is_mirrored<T>) {
+    return py::tuple(python_class(name_of<T>()))[static_cast<std::size_t>(value)];
+  } else if constexpr (has_fields<T>) {
     const py::dict fields;
-    Mirror<T>::each(value, [&](const char* name, auto& field) { fields[field_name(name)] = give(std::move(field)); });
-    return python_class(Mirror<T>::name)(**fields);
+    for_each_field(value, [&](const char* name, auto& field) { fields[field_name(name)] = give(std::move(field)); });
+    return call(python_class(name_of<T>()), py::tuple(), fields);
   } else {
     return py::cast(std::move(value));
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "convert.hpp"
+#include "popgrad/core/team.hpp"
 
 namespace popgrad::python {
 
@@ -17,42 +18,42 @@ struct Signature {
   std::vector<const char*> names;
   std::string text;
 
-  void add(const py::kw_only& /*marker*/) { append("*"); }
+  void add(const py::kw_only& marker);
+  void add(const py::arg& parameter);
+  void add(const py::arg_v& parameter);
 
-  void add(const py::arg& parameter) {
-    names.push_back(parameter.name);
-    append(parameter.name);
-  }
-
-  void add(const py::arg_v& parameter) {
-    add(static_cast<const py::arg&>(parameter));
-    text += "=" + std::string(py::repr(parameter.value));
-  }
-
-  /// From the marker "--", Python gives `inspect.signature` its answer. An overloaded function has no single one.
-  std::string docstring(const char* name, const char* doc, bool is_overloaded) const {
-    return std::string(name) + "(" + text + (is_overloaded ? ")\n\n" : ")\n--\n\n") + doc + "\n";
-  }
-
- private:
-  void append(const char* item) { text.append(text.empty() ? "" : ", ").append(item); }
+  /// The docstring of a function that is about to be defined, which `explain_wrong_calls` will know from now on.
+  std::string announce(py::handle scope, const char* name, const char* doc, bool is_overloaded) const;
 };
+
+/// Gives every function a last overload, whose TypeError shows the call as it was made and as it must be.
+void explain_wrong_calls();
+
+/// That TypeError. `forms` are the right calls.
+[[noreturn]] void refuse_call(const std::string& name, const std::string& forms, const py::args& arguments,
+                              const py::kwargs& keywords);
 
 /// As the first parameter of an overload, lets pybind11 choose it for an instance of T's dataclass only.
 template <class T>
 class Only : public py::object {
-  static bool is_mirror(py::handle object) { return py::isinstance(object, python_class(Mirror<T>::name)); }
-  PYBIND11_OBJECT_DEFAULT(Only, object, is_mirror)
+  static bool is_record(py::handle object) {
+    return !py::isinstance<py::array>(object) && py::isinstance(object, python_class(name_of<T>()));
+  }
+  PYBIND11_OBJECT_DEFAULT(Only, object, is_record)
 };
 
-}  // namespace popgrad::python
+/// Overloaded for the arguments that may hold Python code. Threads would only queue for the GIL then, and Ctrl-C
+/// would have to wait for each of them.
+inline bool calls_python(const void* /*argument*/) { return false; }
 
-template <class T>
-struct pybind11::detail::handle_type_name<popgrad::python::Only<T>> {
-  static constexpr auto name = const_name("object");
-};
-
-namespace popgrad::python {
+/// function(arguments...), without the GIL.
+template <class Function, class... Arguments>
+auto compute(const Function& function, Arguments&... arguments) {
+  std::optional<detail::OneThreadOnly> one;
+  if ((calls_python(&arguments) || ...)) one.emplace();
+  const WithoutGil released;
+  return function(arguments...);
+}
 
 using Call = std::function<py::object(const py::handle* objects)>;
 
@@ -62,20 +63,17 @@ Call converting_call(const char* name, std::vector<const char*> names, Result (*
   return [name, names = std::move(names), function](const py::handle* objects) {
     std::tuple<decltype(take<std::decay_t<Parameters>>({}))...> arguments{
         take<std::decay_t<Parameters>>({name, names[I], objects[I]})...};
-    return give([&] {
-      const py::gil_scoped_release released;
-      return function(std::get<I>(arguments)...);
-    }());
+    return give(compute(function, std::get<I>(arguments)...));
   };
 }
 
 template <class First, class... Rest>
 struct Dispatcher {
-  Call call;
+  Call run;
 
   py::object operator()(const First& first, Rest... rest) const {
     const py::handle objects[] = {first, rest...};
-    return call(objects);
+    return run(objects);
   }
 };
 
@@ -88,11 +86,10 @@ void define_for(Scope& scope, const char* name, Result (*function)(First, Rest..
   Signature signature;
   if constexpr (!std::is_same_v<Scope, py::module_>) signature.add("self"_a);
   (signature.add(names), ...);
-  const bool is_overloaded = !std::is_same_v<Selector, py::handle> || py::hasattr(scope, name);
   scope.def(name,
             Dispatcher<Selector, Handle<Rest>...>{
                 converting_call(name, signature.names, function, std::index_sequence_for<First, Rest...>())},
-            signature.docstring(name, doc, is_overloaded).c_str(), names...);
+            signature.announce(scope, name, doc, !std::is_same_v<Selector, py::handle>).c_str(), names...);
 }
 
 /// Defines a function of a module, or a method of a class, from a lambda. `names` are its py::arg and py::kw_only.
@@ -107,18 +104,25 @@ void overload(py::module_& module, const char* name, Lambda lambda, const char* 
   define_for<Only<Record>>(module, name, +lambda, doc, names...);
 }
 
-/// Lets a class be pickled and copied, as a call of its constructor on the tuple that `arguments` returns.
-template <class Class, class Arguments>
-void pickle_as(py::class_<Class>& type, Arguments arguments) {
+/// Defines a class, whose constructor is a function of Python objects. Its instances are pickled and copied as a call
+/// of that constructor on the tuple that `arguments` returns.
+template <class Class, class Constructor, class Arguments, class... Names>
+py::class_<Class> define_class(py::module_& module, const char* name, Constructor constructor, Arguments arguments,
+                               const char* doc, const Names&... names) {
+  Signature signature;
+  (signature.add(names), ...);
+  const std::string form = name + ("(" + signature.text + ")");
+  py::class_<Class> type(module, name, (form + "\n\n" + doc).c_str());
+  type.def(py::init(constructor), names...);
+  type.def(py::init([name, form](const py::args& given, const py::kwargs& keywords) -> Class* {
+    refuse_call(name, form, given, keywords);
+  }));
   type.def("__reduce__",
            [arguments](const Class& self) { return py::make_tuple(py::type::of<Class>(), arguments(self)); });
+  return type;
 }
 
-void bind_symmetry(py::module_& module);
-void bind_networks(py::module_& module);
-void bind_landscape(py::module_& module);
-void bind_theory(py::module_& module);
-void bind_solve(py::module_& module);
-void bind_certify(py::module_& module);
+/// "name(field=value, ...)", with large arrays cut short.
+py::object describe(const char* name, const py::dict& fields);
 
 }  // namespace popgrad::python

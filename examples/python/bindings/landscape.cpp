@@ -31,21 +31,21 @@ void bind_landscape(py::module_& module) {
       "direction"_a);
 
   using Plain = Landscape<double>;
-  py::class_<Plain> type(module, "Landscape",
-                         "Landscape(teachers)\n\n"
-                         "The ReLU loss and its derivatives for any number of students, against a copy of the d × M\n"
-                         "`teachers`. The solvers take it, and threads may share it.");
-  type.def(py::init([](py::handle teachers) {
-             return Plain(take<Array>({"Landscape", "teachers", teachers}));
-           }),
-           "teachers"_a);
+  auto type = define_class<Plain>(
+      module, "Landscape",
+      [](py::handle teachers) {
+        return Plain(take<Array>({"Landscape", "teachers", teachers}));
+      },
+      [](const Plain& self) { return py::make_tuple(give(self.teachers())); },
+      "The ReLU loss and its derivatives for any number of students, against a copy of the d × M `teachers`.\n"
+      "The solvers take it, and threads may share it.",
+      "teachers"_a);
   type.def_property_readonly(
       "teachers", [](const Plain& self) { return give(self.teachers()); }, "A copy, d × M.");
   type.def("__repr__", [](const Plain& self) {
     return detail::concatenate("Landscape(teachers=<", self.teachers().rows(), " x ", self.teachers().cols(),
                                " array>)");
   });
-  pickle_as(type, [](const Plain& self) { return py::make_tuple(give(self.teachers())); });
   define_derivatives(type, "students");
 }
 

@@ -11,8 +11,11 @@ namespace popgrad::python {
 
 /// A NetworkLandscape that remembers its constructor's arguments, to be printed and pickled.
 struct BoundNetworkLandscape : NetworkLandscape<double> {
+  bool has_python_activation;
   py::tuple arguments;
 };
+
+inline bool calls_python(const BoundNetworkLandscape* landscape) { return landscape->has_python_activation; }
 
 /// The first argument of a solver.
 class AnyLandscape {
@@ -21,7 +24,9 @@ class AnyLandscape {
     if (py::isinstance<Landscape<double>>(argument.object)) {
       landscape_ = py::cast<const Landscape<double>*>(argument.object);
     } else if (py::isinstance<BoundNetworkLandscape>(argument.object)) {
-      landscape_ = py::cast<const BoundNetworkLandscape*>(argument.object);
+      const auto* bound = py::cast<const BoundNetworkLandscape*>(argument.object);
+      landscape_ = bound;
+      calls_python_ = calls_python(bound);
     } else {
       argument.refuse("a popgrad.Landscape or a popgrad.NetworkLandscape");
     }
@@ -32,7 +37,10 @@ class AnyLandscape {
     return std::visit([&](const auto* landscape) { return solver(*landscape); }, landscape_);
   }
 
+  friend bool calls_python(const AnyLandscape* landscape) { return landscape->calls_python_; }
+
  private:
+  bool calls_python_ = false;
   std::variant<const Landscape<double>*, const NetworkLandscape<double>*> landscape_;
 };
 

@@ -1,12 +1,21 @@
 #include "define.hpp"
+#include "popgrad/core/parallel.hpp"
 
 namespace popgrad::python {
+
+void bind_symmetry(py::module_& module);
+void bind_networks(py::module_& module);
+void bind_landscape(py::module_& module);
+void bind_theory(py::module_& module);
+void bind_solve(py::module_& module);
+void bind_certify(py::module_& module);
 
 PYBIND11_MODULE(_core, module) {
   // `define` writes the signatures; pybind11's own would call every parameter an object.
   py::options options;
   options.disable_function_signatures();
   module.doc() = "The compiled part of popgrad. Import popgrad itself.";
+  detail::check_interrupt = check_signals;
 
   // The dataclasses convert their arguments as the calls do.
   module.def("_matrix", [](const char* function, const char* name, py::handle object) {
@@ -26,6 +35,7 @@ PYBIND11_MODULE(_core, module) {
   bind_theory(module);
   bind_solve(module);
   bind_certify(module);
+  explain_wrong_calls();
 }
 
 }  // namespace popgrad::python

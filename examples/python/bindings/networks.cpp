@@ -4,10 +4,6 @@
 
 namespace popgrad::python {
 
-POPGRAD_RECORD("Network", Network<double>, weights, top, biases, output_bias);
-POPGRAD_RECORD("Trained", Trained, weights, top, biases);
-POPGRAD_ENUM(OutputBias, fixed, optimal);
-
 namespace {
 
 using Net = Network<double>;
@@ -24,26 +20,24 @@ NetworkOptions<double> network_options(const MaybeInputs& inputs, OutputBias out
 }
 
 void bind_inputs(py::module_& module) {
-  py::class_<BoundInputs> type(
+  auto type = define_class<BoundInputs>(
       module, "GaussianInputs",
-      "GaussianInputs(mean=None, covariance=None)\n\n"
-      "The inputs x ~ N(mean, covariance); by default 0 and I. The covariance may be singular.");
-  type.def(py::init([](py::handle mean, py::handle covariance) {
-             const auto matrix = take<std::optional<Matrix<double>>>({"GaussianInputs", "covariance", covariance})
-                                     .value_or(Matrix<double>());
-             return BoundInputs{{take_vector({"GaussianInputs", "mean", mean}), matrix}, matrix};
-           }),
-           "mean"_a = py::none(), "covariance"_a = py::none());
+      [](py::handle mean, py::handle covariance) {
+        const auto matrix = take<std::optional<Matrix<double>>>({"GaussianInputs", "covariance", covariance})
+                                .value_or(Matrix<double>());
+        return BoundInputs{{take_vector({"GaussianInputs", "mean", mean}), matrix}, matrix};
+      },
+      [](const BoundInputs& self) { return py::make_tuple(give(self.mean()), give(self.covariance)); },
+      "The inputs x ~ N(mean, covariance); by default 0 and I. The covariance may be singular.", "mean"_a = py::none(),
+      "covariance"_a = py::none());
   type.def_property_readonly(
       "mean", [](const BoundInputs& self) { return give(self.mean()); }, "Empty for 0.");
   type.def_property_readonly(
       "factor", [](const BoundInputs& self) { return give(self.factor()); },
       "L, with L @ L.T the covariance and a column for each unit of its rank; empty for I.");
   type.def("__repr__", [](const BoundInputs& self) {
-    return py::module_::import("popgrad._record")
-        .attr("describe")("GaussianInputs", "mean"_a = give(self.mean()), "covariance"_a = give(self.covariance));
+    return describe("GaussianInputs", py::dict("mean"_a = give(self.mean()), "covariance"_a = give(self.covariance)));
   });
-  pickle_as(type, [](const BoundInputs& self) { return py::make_tuple(give(self.mean()), give(self.covariance)); });
 }
 
 BoundNetworkLandscape make_landscape(py::handle teacher, py::handle activation, py::handle trained, py::handle student,
@@ -54,9 +48,11 @@ BoundNetworkLandscape make_landscape(py::handle teacher, py::handle activation, 
   const auto fixed = take<std::optional<Net>>({function, "student", student}).value_or(Net());
   const auto options = network_options(take<MaybeInputs>({function, "inputs", inputs}),
                                        take<OutputBias>({function, "output_bias", output_bias}));
-  return {take<Activation>({function, "activation", activation}).visit([&](const auto& sigma) {
-            return NetworkLandscape<double>(target, sigma, moving, fixed, options);
-          }),
+  const auto choice = take<Activation>({function, "activation", activation});
+  const auto construct = [&](const auto& sigma) {
+    return NetworkLandscape<double>(target, sigma, moving, fixed, options);
+  };
+  return {compute([&](const Activation& chosen) { return chosen.visit(construct); }, choice), calls_python(&choice),
           py::make_tuple(give(target),
                          activation.is_none() ? python_class("Relu")() : py::reinterpret_borrow<py::object>(activation),
                          give(moving), give(fixed), inputs, give(options.output_bias))};
@@ -64,24 +60,21 @@ BoundNetworkLandscape make_landscape(py::handle teacher, py::handle activation, 
 
 void bind_network_landscape(py::module_& module) {
   using Bound = BoundNetworkLandscape;
-  py::class_<Bound> type(
-      module, "NetworkLandscape",
-      "NetworkLandscape(teacher, activation=None, trained=None, student=None, inputs=None, output_bias='fixed')\n\n"
+  auto type = define_class<Bound>(
+      module, "NetworkLandscape", &make_landscape, [](const Bound& self) { return self.arguments; },
       "The landscape of a teacher Network, which the solvers take. A point is one matrix with a column for each\n"
       "student: its weights, then its top weight, then its bias, as far as `trained` names those (by default the\n"
-      "weights alone). `student` supplies what is not trained; without one, top weights are 1 and biases 0.");
-  type.def(py::init(&make_landscape), "teacher"_a, "activation"_a = py::none(), "trained"_a = py::none(),
-           "student"_a = py::none(), "inputs"_a = py::none(), "output_bias"_a = "fixed");
+      "weights alone). `student` supplies what is not trained; without one, top weights are 1 and biases 0.",
+      "teacher"_a, "activation"_a = py::none(), "trained"_a = py::none(), "student"_a = py::none(),
+      "inputs"_a = py::none(), "output_bias"_a = "fixed");
   type.def_property_readonly(
       "teacher", [](const Bound& self) { return give(self.teacher()); }, "A copy of the teacher.");
   type.def_property_readonly(
       "rows", [](const Bound& self) { return self.rows(); }, "The rows of a parameter matrix.");
   type.def("__repr__", [](const Bound& self) {
-    return py::module_::import("popgrad._record")
-        .attr("describe")("NetworkLandscape", "teacher"_a = self.arguments[0], "activation"_a = self.arguments[1],
-                          "trained"_a = self.arguments[2]);
+    return describe("NetworkLandscape", py::dict("teacher"_a = self.arguments[0], "activation"_a = self.arguments[1],
+                                                 "trained"_a = self.arguments[2]));
   });
-  pickle_as(type, [](const Bound& self) { return self.arguments; });
   define(
       type, "parameters", [](const Bound& self, const Net& student) { return self.parameters(student); },
       "The point of a student Network: its trained parts.", "student"_a);

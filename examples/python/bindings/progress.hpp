@@ -8,8 +8,6 @@
 
 namespace popgrad::python {
 
-POPGRAD_ENUM(Status, converged, reached_target, completed, step_limit, diverged, zero_neuron, stopped, lost);
-
 /// The argument `progress`: None, a function of (done, total), or a tqdm bar.
 class Watch {
  public:
@@ -49,16 +47,16 @@ class Watch {
   }
 
   bool report(const Progress& progress) {
-    const py::gil_scoped_acquire held;
+    const WithGil held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     reported_ = progress.done;
     if (listener_.is_none()) return true;
     if (is_bar_) {
       listener_.attr("total") = number(progress.total);
-      listener_.attr("update")(number(progress.done) - listener_.attr("n"));
+      call(listener_.attr("update"), py::make_tuple(number(progress.done) - listener_.attr("n")));
       return true;
     }
-    const py::object answer = listener_(number(progress.done), number(progress.total));
+    const py::object answer = call(listener_, py::make_tuple(number(progress.done), number(progress.total)));
     return answer.is_none() || static_cast<bool>(py::bool_(answer));
   }
 

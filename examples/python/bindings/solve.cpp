@@ -7,15 +7,6 @@
 
 namespace popgrad::python {
 
-POPGRAD_ENUM(Kind, global_minimum, spurious_minimum, local_minimum, saddle, degenerate, nonsmooth, not_critical);
-POPGRAD_RECORD("Descent", Descent<double>, point, loss, gradient_norm, steps, status);
-POPGRAD_RECORD("Flow", Flow<double>, points, last_point, last_time, steps, neuron, status);
-POPGRAD_RECORD("Classification", Classification<double>, point, loss, gradient_norm, eigenvalues, kind);
-POPGRAD_RECORD("Share", Share, estimate, lower, upper);
-POPGRAD_RECORD("EndClass", EndClass<double>, count, loss, kind, smallest_eigenvalue, representative, run);
-POPGRAD_RECORD("Census", Census<double>, global, spurious, unfinished, classes, status, seed, first_run, runs,
-               class_tolerance);
-
 namespace {
 
 using Tolerance = std::optional<double>;
@@ -27,10 +18,12 @@ struct Start {
   explicit Start(const Argument& argument) {
     if (argument.object.is_none()) return;
     if (PyCallable_Check(argument.object.ptr()) == 0) argument.refuse("a function of (run, generator), or None");
-    draw = [argument](Index run, std::mt19937_64& engine) {
-      const py::gil_scoped_acquire held;
-      const py::object generator = py::module_::import("numpy.random").attr("default_rng")(engine());
-      return take<Matrix<double>>({argument.function, "the result of start", argument.object(run, generator)});
+    const py::object numpy_random = py::module_::import("numpy.random");
+    draw = [argument, generators = SharedObject(numpy_random)](Index run, std::mt19937_64& engine) {
+      const WithGil held;
+      const py::object generator = generators.call_method("default_rng", engine());
+      return take<Matrix<double>>(
+          {argument.function, "the result of start", call(argument.object, py::make_tuple(run, generator))});
     };
   }
 };

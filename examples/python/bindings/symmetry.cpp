@@ -1,4 +1,4 @@
-#include "block_point.hpp"
+#include "define.hpp"
 #include "popgrad/symmetry/family.hpp"
 #include "popgrad/symmetry/find_blocks.hpp"
 #include "popgrad/symmetry/reduced.hpp"
@@ -7,14 +7,8 @@
 
 namespace popgrad::python {
 
-POPGRAD_RECORD("BlockForm", BlockForm<double>, point, rows, columns, deviation);
-POPGRAD_RECORD("BlockNewton", BlockNewton<double>, point, loss, status);
-POPGRAD_RECORD("Eigenvalue", Eigenvalue<double>, value, multiplicity);
-POPGRAD_RECORD("FamilyMember", FamilyMember<double>, width, sizes, blocks, within, loss, smallest_eigenvalue);
-POPGRAD_RECORD("FamilyTurn", FamilyTurn, width, minimum_above);
-POPGRAD_RECORD("Family", Family<double>, members, turns, lowest_width, highest_width, status);
-
 void bind_symmetry(py::module_& module) {
+  using Point = BlockPoint<double>;
   module.attr("max_block_width") = max_block_width;
   module.attr("max_block_groups") = max_block_groups;
   module.attr("max_spectrum_width") = max_spectrum_width;
@@ -44,8 +38,14 @@ void bind_symmetry(py::module_& module) {
         return newton(point, options);
       },
       "Newton's method among the block points of the same sizes, within `radius` times the point's norm.\n"
-      "Returns a BlockNewton. What it finds is critical among all k × k matrices, and may be a saddle.",
+      "Returns a BlockNewton. What it finds is critical among all k × k matrices, and may be a saddle.\n"
+      "For a point of a landscape, `classify` does Newton's method.",
       "point"_a, py::kw_only(), "radius"_a = NewtonOptions().radius);
+  module.def("newton", [](py::handle first, py::handle /*students*/, const py::kwargs& /*options*/) {
+    Argument{"newton", "point", first}.refuse(
+        "a popgrad.BlockPoint, with no second argument but radius=; for a point of a landscape, "
+        "classify(landscape, students).point is the result of Newton's method");
+  });
   define(
       module, "follow_family",
       [](const Point& start, const std::vector<double>& widths, const std::optional<Index>& group, double max_ratio,

@@ -12,20 +12,6 @@
 
 namespace popgrad::python {
 
-POPGRAD_ENUM(Criticality, not_critical, cannot_tell);
-POPGRAD_ENUM(ConeSide, inside, boundary, outside, off_plane);
-POPGRAD_RECORD("NormalEquation", NormalEquation<double>, a, a_star, b, b_star, residual);
-POPGRAD_RECORD("CriticalMagnitudes", CriticalMagnitudes<double>, norms, positive, students, residual, condition);
-POPGRAD_RECORD("LTest", LTest<double>, verdict, singular, i, j, value);
-POPGRAD_RECORD("PlanarL", PlanarL<double>, m_star, alpha, beta, l12, l21);
-POPGRAD_RECORD("SymmetricAngles", SymmetricAngles<double>, alpha, theta, phi, phi_star);
-POPGRAD_RECORD("SymmetricCoordinates", SymmetricCoordinates<double>, x, y, distance);
-POPGRAD_RECORD("SymmetricTrajectory", SymmetricTrajectory<double>, points, finished, steps);
-POPGRAD_RECORD("EdgeFlows", EdgeFlows<double>, f1, f2, f3);
-POPGRAD_RECORD("BetaCoordinates", BetaCoordinates<double>, beta, beta2, epsilon);
-POPGRAD_RECORD("F3Terms", F3Terms<double>, epsilon, f31, f32, f33);
-POPGRAD_RECORD("MultilayerGradient", MultilayerGradient<double>, loss, gradients, inflows, q, q_star);
-
 namespace {
 
 using Matrices = std::vector<Matrix<double>>;
@@ -118,13 +104,13 @@ void bind_one_neuron(py::module_& module) {
 
 void bind_group(py::module_& module) {
   using Group = OrthogonalGroup<double>;
-  py::class_<Group> type(
+  auto type = define_class<Group>(
       module, "OrthogonalGroup",
-      "OrthogonalGroup(elements)\n\nA finite group of orthogonal d × d matrices, the identity first: Eq 64.");
-  type.def(py::init([](py::handle elements) {
-             return Group(take<Matrices>({"OrthogonalGroup", "elements", elements}));
-           }),
-           "elements"_a);
+      [](py::handle elements) {
+        return Group(take<Matrices>({"OrthogonalGroup", "elements", elements}));
+      },
+      [](const Group& self) { return py::make_tuple(give(self.elements())); },
+      "A finite group of orthogonal d × d matrices, the identity first: Eq 64.", "elements"_a);
   type.def_static(
       "cyclic",
       [](py::handle order) {
@@ -138,7 +124,6 @@ void bind_group(py::module_& module) {
   type.def("__repr__", [](const Group& self) {
     return detail::concatenate("OrthogonalGroup(size=", self.size(), ", dimension=", self.dimension(), ")");
   });
-  pickle_as(type, [](const Group& self) { return py::make_tuple(give(self.elements())); });
   define(
       type, "orbit", [](const Group& self, const Array& w) { return self.orbit(w); },
       "The d × K neurons P₁ w, ..., P_K w.", "w"_a);

@@ -3,8 +3,10 @@
 import re
 import tracemalloc
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import popgrad
 import pytest
@@ -20,10 +22,23 @@ def unaligned(array: Any) -> Any:
     return np.frombuffer(b"\0" + array.T.tobytes(), offset=1).reshape(array.T.shape).T
 
 
+class Tensor:
+    """As PyTorch's, in bfloat16 or in a graph."""
+
+    def __init__(self, array: Any) -> None:
+        self.tolist = array.tolist
+
+    def __array__(self, *arguments: object, **keywords: object) -> Any:
+        raise TypeError("Got unsupported ScalarType BFloat16")
+
+
 LAYOUTS: dict[str, Callable[[Any], Any]] = {
     "Fortran order": np.asfortranarray,
     "integers": lambda w: w.astype(np.int16),
     "floats": lambda w: w.astype(np.float32),
+    "halves": lambda w: w.astype(np.float16),
+    "bfloat16": lambda w: w.astype(ml_dtypes.bfloat16),
+    "a tensor that NumPy cannot read": Tensor,
     "big-endian": lambda w: np.asfortranarray(w, ">f8"),
     "lists": lambda w: w.tolist(),
     "every other column": lambda w: np.asfortranarray(w.repeat(2, 1))[:, ::2],
@@ -38,7 +53,19 @@ def test_every_layout_gives_the_same_result(layout: str) -> None:
     students, teachers = LAYOUTS[layout](W), LAYOUTS[layout](V)
     assert_array_equal(popgrad.gradient(students, teachers), LANDSCAPE.gradient(W))
     assert_array_equal(popgrad.Network(students).weights, W)
-    assert_array_equal(students, W)
+    assert_array_equal(students.tolist() if hasattr(students, "tolist") else students, W)
+
+
+def test_a_number_may_be_of_any_real_type() -> None:
+    for half in (np.float32(0.5), ml_dtypes.bfloat16(0.5), np.array(0.5), Fraction(1, 2)):
+        assert popgrad.Interval(0, half).upper == 0.5  # type: ignore[arg-type]
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (3, 1)])
+def test_a_vector_may_be_a_row_or_a_column(shape: tuple[int, int]) -> None:
+    vector = np.reshape([1.0, 2, 3], shape)
+    assert popgrad.Network(W, vector, vector) == popgrad.Network(W, [1, 2, 3], [1, 2, 3])
+    assert_array_equal(popgrad.GaussianInputs(vector).mean, [1.0, 2, 3], strict=True)
 
 
 @pytest.mark.parametrize("shape", [(3, 2), (50, 30), (5,), (1500,), (1, 4), (0, 3)])
@@ -97,6 +124,16 @@ MISUSE = {
     "loss(np.ones((2, 2, 2)), V)": "loss: students.ndim is 3; it must be 2, or 1 for one column",
     "loss(W, 1)": "loss: teachers.ndim is 0",
     "loss([1j], [1])": "loss: students is [1j]; it must be an array of real numbers",
+    "loss(W.astype(np.complex64), V)": "it must be an array of real numbers",
+    "loss(np.zeros(4, 'f8, f8'), V)": "it must be an array of real numbers",
+    "loss(np.ma.masked_equal(W, 1), V)": "loss: students is masked",
+    "loss(list(np.ma.masked_equal(W, 1)), V)": "loss: students is masked",
+    "loss([[np.ma.masked]], [[1]])": "loss: students is masked",
+    "Network(W, np.ma.masked_equal([1, 2, 3], 1))": "Network: top is masked",
+    "Network(W, np.eye(2))": "Network: top.shape is (2, 2); it must be 1-D, one row or one column",
+    "descend(LANDSCAPE, W, step=np.complex64(1))": "it must be a real number",
+    "descend(LANDSCAPE, W, step=np.ma.masked)": "descend: step is masked",
+    "newton(LANDSCAPE, W)": "classify(landscape, students).point is the result of Newton's method",
     "loss(['1'], [1])": "loss: students is ['1']",
     "loss([[1], [1, 2]], [1])": "loss: students is [[1], [1, 2]]",
     "Landscape(None)": "Landscape: teachers is None",
@@ -129,4 +166,19 @@ MISUSE = {
 @pytest.mark.parametrize("call", MISUSE)
 def test_misuse_is_a_value_error_that_names_the_argument(call: str) -> None:
     with pytest.raises(ValueError, match=re.escape(MISUSE[call])):
+        eval(call, vars(popgrad) | globals())
+
+
+WRONG_CALLS = {
+    "to_dense(W, 1)": "to_dense: the call is to_dense(ndarray, int); it must be to_dense(point)",
+    "descend(LANDSCAPE, W, rate=1)": "descend(Landscape, ndarray, rate=int); it must be descend(landscape, students, *",
+    "loss(NETWORK)": "or loss(students, teachers)",
+    "LANDSCAPE.loss()": "the call is loss(Landscape); it must be loss(self, students)",
+    "Landscape(V, V)": "Landscape: the call is Landscape(ndarray, ndarray); it must be Landscape(teachers)",
+}
+
+
+@pytest.mark.parametrize("call", WRONG_CALLS)
+def test_a_call_that_fits_no_signature_is_shown_the_right_one(call: str) -> None:
+    with pytest.raises(TypeError, match=re.escape(WRONG_CALLS[call])):
         eval(call, vars(popgrad) | globals())

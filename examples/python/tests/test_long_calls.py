@@ -1,6 +1,7 @@
-"""Progress, Ctrl-C and the GIL. Each call here would run for years if nothing stopped it."""
+"""Progress, Ctrl-C and the GIL. Each call here would run far too long if nothing stopped it."""
 
 import io
+import math
 import signal
 import threading
 from collections.abc import Callable
@@ -48,6 +49,19 @@ def test_ctrl_c_stops_a_call_that_has_no_callback(call: str) -> None:
 
 def test_ctrl_c_abandons_the_runs_of_a_census() -> None:
     interrupt(lambda: popgrad.census(SLOW, runs=4, threads=2, step=1e-9, max_steps=10**18, shortcuts=False))
+
+
+def test_ctrl_c_stops_a_large_loop() -> None:
+    wide = popgrad.Network(np.random.default_rng(0).normal(size=(3, 2000)), biases=np.ones(2000))
+    interrupt(lambda: popgrad.gradient(wide, popgrad.Network(np.eye(3)), popgrad.Tanh()))
+
+
+def test_ctrl_c_stops_a_loop_over_a_python_activation() -> None:
+    class Sine:
+        value, derivative, second_derivative = math.sin, math.cos, staticmethod(lambda z: -math.sin(z))
+
+    wide = popgrad.Network(np.random.default_rng(0).normal(size=(3, 1000)))
+    interrupt(lambda: popgrad.gradient(wide, popgrad.Network(np.eye(3)), Sine()))
 
 
 def interrupt(call: Callable[[], object]) -> None:

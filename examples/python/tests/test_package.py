@@ -1,9 +1,15 @@
 """The package as it is shipped: its names, stubs, docs, pictures and ways to install it."""
 
+import enum
 import os
+import platform
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
+import tarfile
+from importlib.metadata import files
 from pathlib import Path
 
 import popgrad
@@ -29,6 +35,49 @@ def python(*arguments: str | Path, folder: Path, **environment: str) -> str:
 
 def test_the_version_is_that_of_the_library() -> None:
     assert f"project(popgrad VERSION {popgrad.__version__} " in (ROOT / "CMakeLists.txt").read_text("utf-8")
+
+
+def test_the_package_carries_the_licence() -> None:
+    (licence,) = (each for each in files("popgrad") or [] if each.name == "LICENSE")
+    assert licence.read_text() == (ROOT / "LICENSE").read_text("utf-8")
+
+
+def test_every_enum_has_the_members_of_its_header_in_their_order() -> None:
+    headers = re.sub("//.*", "", "".join(each.read_text("utf-8") for each in ROOT.glob("include/**/*.hpp")))
+    declared = {name: re.findall(r"\w+", body) for name, body in re.findall(r"enum class (\w+) \{([^}]*)", headers)}
+    bound = {name: [each.value for each in kind] for name, kind in vars(popgrad).items() if type(kind) is enum.EnumMeta}
+    assert "Status" in bound and bound == {name: declared[name] for name in bound}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors get no instructions of their own")
+def test_a_build_for_another_cpu_raises_import_error(tmp_path: Path) -> None:
+    shutil.copytree(Path(popgrad.__file__).parent, tmp_path / "popgrad")
+    (module,) = tmp_path.glob("popgrad/_cpu*.so")
+    # No processor has both.
+    needs = '-DPOPGRAD_NEEDS=POPGRAD_NEED("xop") POPGRAD_NEED("avx512f")'
+    source, headers = ROOT / "examples/python/bindings/cpu.cpp", sysconfig.get_path("include")
+    compiler = os.environ.get("CXX", "c++")
+    subprocess.run([compiler, "-shared", "-fPIC", needs, "-I", headers, source, "-o", module], check=True)
+    program = "import sys\ntry: import popgrad\nexcept ImportError as e: print(e, 'popgrad._core' in sys.modules)"
+    assert re.fullmatch(r"popgrad was built for a CPU with .* False\n", python("-c", program, folder=tmp_path))
+
+
+def build_sdist(folder: Path) -> Path:
+    program = f"from scikit_build_core.build import build_sdist; build_sdist({str(folder)!r})"
+    python("-c", program, folder=ROOT / "examples/python")
+    return folder / f"popgrad-{popgrad.__version__}.tar.gz"
+
+
+def test_the_sdist_holds_all_that_its_build_needs(tmp_path: Path) -> None:
+    with tarfile.open(build_sdist(tmp_path)) as archive:
+        archive.extractall(tmp_path, filter="data")
+    source = tmp_path / f"popgrad-{popgrad.__version__}"
+    assert {each.name for each in source.glob("library/**/*.hpp")} == {
+        each.name for each in ROOT.glob("include/**/*.hpp")
+    }
+    pybind11 = python("-m", "pybind11", "--cmakedir", folder=tmp_path).strip()
+    options = [f"-Dpybind11_DIR={pybind11}", f"-DPython_EXECUTABLE={sys.executable}"]
+    subprocess.run(["cmake", "-S", source, "-B", tmp_path / "build", *options], check=True)
 
 
 def test_every_public_name_has_a_docstring() -> None:
@@ -65,8 +114,8 @@ def test_every_picture_of_the_manual_is_drawn(tmp_path: Path) -> None:
 @pytest.mark.long
 @pytest.mark.parametrize(
     "source",
-    [str(ROOT / "examples/python"), f"git+{ROOT.as_uri()}#subdirectory=examples/python"],
-    ids=["checkout", "git"],
+    [str(ROOT / "examples/python"), f"git+{ROOT.as_uri()}#subdirectory=examples/python", ""],
+    ids=["checkout", "git", "sdist"],
 )
 def test_pip_installs_a_package_that_certifies(source: str, tmp_path: Path) -> None:
     site = tmp_path / "site"
@@ -79,7 +128,7 @@ def test_pip_installs_a_package_that_certifies(source: str, tmp_path: Path) -> N
         "--no-index",
         "--target",
         site,
-        source,
+        source or build_sdist(tmp_path),
         folder=tmp_path,
     )
     program = "import popgrad; print(popgrad.__file__, popgrad.certify(popgrad.Landscape([1]), [1]).verdict)"

@@ -6,6 +6,8 @@ neuron. Options are keyword arguments, results have named fields, and misuse rai
 
 from importlib.metadata import version as _version
 
+# It comes first, since it raises ImportError where loading the rest would meet an illegal instruction.
+from . import _cpu  # noqa: F401
 from ._arguments import *  # noqa: F403
 from ._core import *  # noqa: F403
 from ._results import *  # noqa: F403

@@ -1,6 +1,8 @@
 """What the mirrors of the C++ structs and enums share: printing, and equality of arrays."""
 
+import dataclasses
 import enum
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +38,19 @@ def same(first: object, second: object) -> bool:
 
 class Record:
     """A struct of the library. Two are equal if all their fields are."""
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A field that is newer than the pickle gets its default."""
+        for field in dataclasses.fields(self):
+            if field.name in state:
+                setattr(self, field.name, state[field.name])
+            elif field.default_factory is not dataclasses.MISSING:
+                setattr(self, field.name, field.default_factory())
+            elif field.default is not dataclasses.MISSING:
+                setattr(self, field.name, field.default)
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         return describe(type(self).__name__, **vars(self))
