@@ -16,6 +16,7 @@ packages_of() {
     eigen) echo libeigen3-dev eigen ;;
     boost) echo libboost-dev libboost-devel ;;
     mpfi) echo libmpfi-dev mpfi ;;
+    ginac) echo libginac-dev "(none)" ;;
     mpi) echo libopenmpi-dev openmpi ;;
     blas) echo libopenblas-dev openblas ;;
     clang) echo clang clangxx ;;
@@ -42,6 +43,7 @@ is_present() {
     boost) cmake_accepts 'find_package(Boost 1.74 CONFIG REQUIRED)' ;;
     catch2) cmake_accepts 'find_package(Catch2 CONFIG REQUIRED)' ;;
     mpfi) cmake_accepts $'find_path(HEADER mpfi.h REQUIRED)\nfind_library(LIBRARY mpfi REQUIRED)' ;;
+    ginac) cmake_accepts $'find_path(HEADER ginac/ginac.h REQUIRED)\nfind_library(LIBRARY ginac REQUIRED)' ;;
     mpi) command -v mpirun >/dev/null && cmake_accepts 'find_package(MPI REQUIRED)' ;;
     blas) cmake_accepts $'set(BLA_VENDOR OpenBLAS)\nfind_package(BLAS REQUIRED)' ;;
     *) command -v "$1" >/dev/null ;;
@@ -82,6 +84,11 @@ need() {
     exit 1
   fi
   install_missing "$@"
+}
+
+# usage: want_from_debian DEPENDENCY...   For what conda-forge lacks. Without it, the tests that need it are skipped.
+want_from_debian() {
+  (CONDA_PREFIX='' install_missing "$@") || echo "Going on without: $*" >&2
 }
 
 # usage: python_env NAME PACKAGE...   Prints the prefix of a conda-forge environment under build/ with those packages.

@@ -5,8 +5,8 @@
 /// enough that c > 0. Where c itself vanishes in a corner, to order 1 or 2, it is enough that its Lagrange remainder
 /// of that order is a positive form. No sliver is left out.
 ///
-/// No interval can prove that a number is exactly zero. The declared orders are identities that the caller vouches
-/// for; the prover checks them to rounding, at 17 points of each edge.
+/// No interval can prove that a number is exactly zero. So the same function is also run on symbols, and each
+/// declared zero must be an identity of exact algebra.
 #pragma once
 
 #include <array>
@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "support/exact.hpp"
 #include "support/taylor_jet.hpp"
 
 namespace support {
@@ -52,8 +53,8 @@ class Prover {
       const Box box = open.back();
       open.pop_back();
       const Patch patch = expand(box);
-      if (patch.center(0, 0).upper() < 0) return Proof::refuted;
-      if (positive(box, patch)) continue;
+      if (patch.center.analytic() && patch.center(0, 0) < 0.0) return Proof::refuted;
+      if (patch.center.analytic() && patch.whole.analytic() && positive(box, patch)) continue;
       if (box.radius < 0x1p-20) return Proof::undecided;
       split(box, open);
     }
@@ -102,12 +103,17 @@ class Prover {
   Jet<Degree> jet(double u, double v, double radius) const {
     Jet<Degree> first(Bounds(u - radius, u + radius));
     first(1, 0) = Bounds(end(u) == 0 ? 1.0 : -1.0);
+    Jet<Degree> second(Bounds(v - radius, v + radius));
+    second(0, 1) = Bounds(end(v) == 0 ? 1.0 : -1.0);
+    return value(first, second);
+  }
+
+  template <class Number>
+  Number value(const Number& u, [[maybe_unused]] const Number& v) const {
     if constexpr (has_v) {
-      Jet<Degree> second(Bounds(v - radius, v + radius));
-      second(0, 1) = Bounds(end(v) == 0 ? 1.0 : -1.0);
-      return f_(first, second);
+      return f_(u, v);
     } else {
-      return f_(first);
+      return f_(u);
     }
   }
 
@@ -129,20 +135,22 @@ class Prover {
   }
 
   bool zeros_vanish() const {
-    bool all = true;
-    const auto expect_zero = [&](const Jet<Degree>& at, int i, int j) {
-      all = all && i + j <= Degree && at(i, j).contains(0.0) && at(i, j).width() < 1e-8;
+    const Exact u = Exact::symbol("u");
+    const Exact v = Exact::symbol("v");
+    const Exact f = value(u, v);
+    // The derivative of the orders i and j is 0 at (u_value, v_value), of which one may stay a symbol.
+    const auto vanishes = [&](int i, int j, const Exact& u_value, const Exact& v_value) {
+      return is_identically_zero(f.derivative(u, i).derivative(v, j).at(u, u_value).at(v, v_value));
     };
-    for (const std::size_t side : {0U, 1U}) {
-      const auto edge = static_cast<double>(side);
-      for (int step = 0; step <= (has_v ? 16 : 0); ++step) {
-        for (int i = 0; i < zeros_.u[side]; ++i) expect_zero(jet(edge, step / 16.0, 0), i, 0);
-        for (int j = 0; j < zeros_.v[side]; ++j) expect_zero(jet(step / 16.0, edge, 0), 0, j);
-      }
-      for (const std::size_t other : {0U, 1U}) {
+    bool all = true;
+    for (const unsigned side : {0U, 1U}) {
+      for (int i = 0; i < zeros_.u[side]; ++i) all = all && vanishes(i, 0, Exact(side), v);
+      for (int j = 0; j < zeros_.v[side]; ++j) all = all && vanishes(0, j, u, Exact(side));
+      for (const unsigned other : {0U, 1U}) {
         for (int order = 0; order < zeros_.corner[side][other]; ++order) {
-          const Jet<Degree> at = jet(edge, static_cast<double>(other), 0);
-          for (int i = 0; i <= order; ++i) expect_zero(at, zeros_.u[side] + i, zeros_.v[other] + order - i);
+          for (int i = 0; i <= order; ++i) {
+            all = all && vanishes(zeros_.u[side] + i, zeros_.v[other] + order - i, Exact(side), Exact(other));
+          }
         }
       }
     }
@@ -153,7 +161,8 @@ class Prover {
   Zeros zeros_;
 };
 
-/// `f` takes one or two Jet<Degree>. `proved` means f > 0 on all of [0, 1] or [0, 1]² but the declared zeros.
+/// `f` takes one or two numbers, of the type Jet<Degree> or Exact.
+/// `proved` means f > 0 on all of [0, 1] or [0, 1]² but the declared zeros.
 template <int Degree, class Function>
 Proof prove_positive(Function f, const Zeros& zeros = {}) {
   return Prover<Degree, Function>(f, zeros).run();

@@ -13,6 +13,9 @@ using Bounds = popgrad::Interval<double>;
 ///
 /// Quotients and functions solve for one coefficient after another, in order of degree. Those not yet found are
 /// still exactly 0, so a full convolution with the unfinished result is the sum over the known terms.
+///
+/// If a denominator may be 0, a radicand may not be positive, or an angle may meet its cut, then the result and all
+/// that is computed from it are not `analytic()`, and their entries say nothing.
 template <int Degree>
 class Jet {
  public:
@@ -25,12 +28,15 @@ class Jet {
   const Bounds& operator()(int i, int j) const { return entries_[index(i, j)]; }
   Bounds& operator()(int i, int j) { return entries_[index(i, j)]; }
 
+  bool analytic() const { return analytic_; }
+
   friend Jet operator-(Jet a) {
     for (Bounds& entry : a.entries_) entry = -entry;
     return a;
   }
 
   friend Jet operator+(Jet a, const Jet& b) {
+    if (!a.analytic_ || !b.analytic_) return unknown();
     for (std::size_t k = 0; k < size; ++k) a.entries_[k] = sum(a.entries_[k], b.entries_[k]);
     return a;
   }
@@ -38,16 +44,18 @@ class Jet {
   friend Jet operator-(const Jet& a, const Jet& b) { return a + -b; }
 
   friend Jet operator*(const Jet& a, const Jet& b) {
+    if (!a.analytic_ || !b.analytic_) return unknown();
     return solve(a(0, 0) * b(0, 0), [&](const Jet&, int i, int j) { return convolve(a, b, i, j); });
   }
 
   friend Jet operator/(const Jet& a, const Jet& b) {
+    if (!a.analytic_ || !b.analytic_ || b(0, 0).contains(0.0)) return unknown();
     return solve(a(0, 0) / b(0, 0),
                  [&](const Jet& q, int i, int j) { return over(sum(a(i, j), -convolve(q, b, i, j)), b(0, 0)); });
   }
 
-  /// An argument that may be 0 or negative gives unbounded derivatives, from which nothing can be proved.
   friend Jet sqrt(const Jet& a) {
+    if (!a.analytic_ || !(a(0, 0) > 0.0)) return unknown();
     return solve(sqrt(a(0, 0)),
                  [&](const Jet& r, int i, int j) { return over(sum(a(i, j), -convolve(r, r, i, j)), 2.0 * r(0, 0)); });
   }
@@ -55,9 +63,10 @@ class Jet {
   friend Jet sin(const Jet& a) { return sine_and_cosine(a)[0]; }
   friend Jet cos(const Jet& a) { return sine_and_cosine(a)[1]; }
 
-  /// Away from the cut along the negative x axis.
   friend Jet atan2(const Jet& y, const Jet& x) {
+    if (!y.analytic_ || !x.analytic_ || (y(0, 0).contains(0.0) && !(x(0, 0) > 0.0))) return unknown();
     const Jet rate = (x * radial(y) - y * radial(x)) / (x * x + y * y);
+    if (!rate.analytic_) return unknown();
     return solve(atan2(y(0, 0), x(0, 0)), [&](const Jet&, int i, int j) { return over(rate(i, j), degree(i, j)); });
   }
 
@@ -70,6 +79,13 @@ class Jet {
     return static_cast<std::size_t>(position);
   }
   static Bounds degree(int i, int j) { return Bounds(static_cast<double>(i + j)); }
+
+  static Jet unknown() {
+    Jet result;
+    result.entries_.fill(Bounds::whole());
+    result.analytic_ = false;
+    return result;
+  }
 
   // Most coefficients are exactly 0, and keeping them so saves most of the work.
   static bool is_zero(const Bounds& a) { return a.lower() == 0 && a.upper() == 0; }
@@ -101,6 +117,7 @@ class Jet {
   }
 
   static std::array<Jet, 2> sine_and_cosine(const Jet& a) {
+    if (!a.analytic_) return {unknown(), unknown()};
     const Jet rate = radial(a);
     Jet cosine(cos(a(0, 0)));
     const Jet sine = solve(sin(a(0, 0)), [&](const Jet& known, int i, int j) {
@@ -111,6 +128,7 @@ class Jet {
   }
 
   std::array<Bounds, size> entries_;
+  bool analytic_ = true;
 };
 
 }  // namespace support
