@@ -36,6 +36,23 @@ void check_form(const Eigen::MatrixXd& students, const std::vector<Eigen::Index>
   CHECK(form.deviation <= 2 * noise);
 }
 
+/// A number that counts the subtractions by which entries are compared.
+struct Counted {
+  static inline long subtractions = 0;
+  double value = 0;
+
+  Counted() = default;
+  explicit Counted(double number) : value(number) {}
+  friend Counted operator-(Counted a, Counted b) {
+    ++subtractions;
+    return Counted(a.value - b.value);
+  }
+  friend bool operator<(Counted a, Counted b) { return a.value < b.value; }
+  friend bool operator<=(Counted a, Counted b) { return a.value <= b.value; }
+  friend bool operator>=(Counted a, Counted b) { return a.value >= b.value; }
+  friend Counted abs(Counted a) { return Counted(std::abs(a.value)); }
+};
+
 }  // namespace
 
 TEST_CASE("The groups of a point are found in any order of its rows and columns, and through noise") {
@@ -79,6 +96,43 @@ TEST_CASE("Any tolerance gives a block form whose deviation is true") {
     REQUIRE(form.rows.size() == 5);
     CHECK(support::distance(to_dense(form.point), reordered(students, form.rows, form.columns)) == form.deviation);
   }
+}
+
+TEST_CASE("The differences of two columns are those that a scan finds, at any tolerance") {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    const Eigen::MatrixXd noise = support::gaussian(1 + seed % 23, 6, seed);
+    const Eigen::MatrixXd lines = (noise.array().abs() > 1.5).select(noise, noise / 10);
+    const double tolerance = seed % 5 / 8.0;
+    const popgrad::detail::LineComparison<double> comparison(lines, tolerance);
+    for (Eigen::Index j = 0; j < lines.cols(); ++j) {
+      std::vector<Eigen::Index> scanned;
+      for (Eigen::Index t = 0; t < lines.rows() && scanned.size() < 3; ++t) {
+        if (std::abs(lines(t, 0) - lines(t, j)) > tolerance) scanned.push_back(t);
+      }
+      CHECK(comparison.differences(0, j, 3) == scanned);
+    }
+  }
+}
+
+TEST_CASE("Without symmetry, twice the width takes about four times the subtractions, and not eight") {
+  const auto subtractions = [](Eigen::Index k, int pattern) {
+    popgrad::Matrix<Counted> students(k, k);
+    const Eigen::MatrixXd noise = 1e-7 * support::gaussian(k, k, 1).array().sin();
+    for (Eigen::Index i = 0; i < k; ++i) {
+      for (Eigen::Index t = 0; t < k; ++t) {
+        // A diagonal of distinct entries, a band, and the diagonal on top of two constant blocks.
+        const double diagonal = t == i ? static_cast<double>(i + 2) : 0;
+        const std::array<double, 3> entries{diagonal, t == i || t == i + 1 ? 1.0 : 0,
+                                            diagonal + (t % 2 == i % 2 ? 1 : 0)};
+        students(t, i) = Counted(entries.at(pattern) + noise(t, i));
+      }
+    }
+    Counted::subtractions = 0;
+    const popgrad::detail::MatrixView<Counted> view = students;
+    CHECK(popgrad::detail::GroupFinder<Counted>(view, Counted(1e-6)).groups().size() == static_cast<std::size_t>(k));
+    return static_cast<double>(Counted::subtractions);
+  };
+  for (const int pattern : {0, 1, 2}) CHECK(subtractions(128, pattern) < 4.5 * subtractions(64, pattern));
 }
 
 TEST_CASE("find_blocks refuses what is not a square of numbers") {

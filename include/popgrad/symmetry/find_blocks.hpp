@@ -7,6 +7,7 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/symmetry/block_point.hpp"
+#include "popgrad/symmetry/line_comparison.hpp"
 
 namespace popgrad {
 
@@ -35,7 +36,11 @@ template <class Scalar>
 class GroupFinder {
  public:
   GroupFinder(const MatrixView<Scalar>& students, const Scalar& tolerance)
-      : w_(students), tolerance_(tolerance), row_taken_(students.rows()), column_taken_(students.cols()) {
+      : w_(students),
+        columns_(students, tolerance),
+        rows_(students.transpose(), tolerance),
+        row_taken_(students.rows()),
+        column_taken_(students.cols()) {
     for (Index i = 0; i < w_.cols(); ++i) {
       if (!column_taken_[i]) group_distinct_neurons(i);
     }
@@ -50,29 +55,18 @@ class GroupFinder {
   using Two = std::array<Index, 2>;
   using Classes = std::vector<std::vector<Index>>;
 
-  bool near(const Scalar& a, const Scalar& b) const { return a - b <= tolerance_ && b - a <= tolerance_; }
-
   Scalar size_at(Index row, Index column) const {
     using std::abs;
     return abs(w_(row, column));
   }
 
-  /// The places where two rows or two columns differ. It stops at the third.
-  template <class Line>
-  std::vector<Index> differences(const Line& a, const Line& b) const {
-    std::vector<Index> places;
-    for (Index t = 0; t < a.size() && places.size() < 3; ++t) {
-      if (!near(a(t), b(t))) places.push_back(t);
-    }
-    return places;
-  }
-
   /// The two rows whose exchange undoes that of the columns i < j.
   std::optional<Two> exchanged_rows(Index i, Index j) const {
-    const std::vector<Index> rows = differences(w_.col(i), w_.col(j));
+    const std::vector<Index> rows = columns_.differences(i, j, 3);
     if (rows.size() != 2 || row_taken_[rows[0]] || row_taken_[rows[1]]) return std::nullopt;
-    if (!near(w_(rows[0], i), w_(rows[1], j)) || !near(w_(rows[1], i), w_(rows[0], j))) return std::nullopt;
-    if (differences(w_.row(rows[0]), w_.row(rows[1])) != std::vector<Index>{i, j}) return std::nullopt;
+    if (!columns_.agree(w_(rows[0], i), w_(rows[1], j)) || !columns_.agree(w_(rows[1], i), w_(rows[0], j)))
+      return std::nullopt;
+    if (rows_.differences(rows[0], rows[1], 3) != std::vector<Index>{i, j}) return std::nullopt;
     return Two{rows[0], rows[1]};
   }
 
@@ -103,13 +97,12 @@ class GroupFinder {
     }
   }
 
-  template <class LineAt>
-  Classes equal_lines(const std::vector<bool>& taken, const LineAt& line) const {
+  Classes equal_lines(const std::vector<bool>& taken, const LineComparison<Scalar>& lines) const {
     Classes classes;
     for (Index t = 0; t < w_.cols(); ++t) {
       if (taken[t]) continue;
       const auto home = std::find_if(classes.begin(), classes.end(), [&](const std::vector<Index>& members) {
-        return differences(line(members.front()), line(t)).empty();
+        return lines.differences(members.front(), t, 1).empty();
       });
       (home == classes.end() ? classes.emplace_back() : *home).push_back(t);
     }
@@ -119,8 +112,8 @@ class GroupFinder {
   /// Any equal neurons form a group with any equal rows, and so does any one neuron with any one row. The largest
   /// classes are matched first, and among those of one size, the row with the largest entry.
   void group_equal_neurons() {
-    Classes columns = equal_lines(column_taken_, [&](Index i) { return w_.col(i); });
-    Classes rows = equal_lines(row_taken_, [&](Index a) { return w_.row(a); });
+    Classes columns = equal_lines(column_taken_, columns_);
+    Classes rows = equal_lines(row_taken_, rows_);
     while (!columns.empty()) {
       const auto neurons = std::max_element(columns.begin(), columns.end(),
                                             [](const auto& a, const auto& b) { return a.size() < b.size(); });
@@ -140,7 +133,8 @@ class GroupFinder {
   }
 
   const MatrixView<Scalar>& w_;
-  Scalar tolerance_;
+  LineComparison<Scalar> columns_;
+  LineComparison<Scalar> rows_;
   std::vector<bool> row_taken_;
   std::vector<bool> column_taken_;
   std::vector<Group> groups_;
@@ -193,7 +187,7 @@ BlockForm<Scalar> block_form(const MatrixView<Scalar>& students, const Scalar& t
 }  // namespace detail
 
 /// The block form of k × k students with the largest groups, where entries within `tolerance` count as equal. A point
-/// with no symmetry has k groups of one. Groups come in the order of their first columns.
+/// with no symmetry has k groups of one. Groups come in the order of their first columns. It takes O(k² log k) time.
 template <class Derived>
 BlockForm<typename Derived::Scalar> find_blocks(const Eigen::MatrixBase<Derived>& students, double tolerance = 1e-6) {
   using Scalar = typename Derived::Scalar;
