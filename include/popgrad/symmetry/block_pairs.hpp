@@ -18,7 +18,7 @@ struct Blocks {
 
   Index groups() const { return blocks.cols(); }
 
-  /// What a neuron of group g has at a coordinate of group l that is not its own.
+  /// The entry of a neuron of group g at a coordinate of group l that is not its own.
   const Real& beside(Index l, Index g) const { return l == g ? within(g) : blocks(l, g); }
 
   template <class Other>
@@ -42,8 +42,8 @@ BlockPoint<Scalar> to_point(const Blocks<Real>& point) {
 
 enum class Partner { student, teacher, own_teacher };
 
-/// A student i of group g, and a partner j of group h, which stands for `count` alike. Both are constant on what is
-/// left of each group without i and j, so m + 2 orthonormal coordinates hold them: those m rests, then i, then j.
+/// A student i of group g, and a partner j of group h, one of `count` that give equal terms. Both are constant on what
+/// is left of each group without i and j, so m + 2 orthonormal coordinates hold them: those m rests, then i, then j.
 template <class Real>
 struct BlockPair {
   Index g = 0;
@@ -134,10 +134,11 @@ class BlockBasis {
   std::vector<std::array<Real, 3>> roots_;
 };
 
-/// A vector x in a pair's coordinates, as seen from one of the pair's two neurons, t.
+/// The projections of a vector x, given in a pair's coordinates, for one of the pair's two neurons, t.
 /// `values(l)` is x·1̂_l, and `values(m)` is (P x)_t, by which x exceeds its mean over t's group at t.
 template <class Real>
-Vector<Real> seen_from(const BlockBasis<Real>& basis, const BlockPair<Real>& pair, const Vector<Real>& x, bool from_j) {
+Vector<Real> projections(const BlockBasis<Real>& basis, const BlockPair<Real>& pair, const Vector<Real>& x,
+                         bool from_j) {
   const Index m = basis.groups();
   Vector<Real> values(m + 1);
   for (Index l = 0; l < m; ++l) values(l) = x(l) * basis.root(l, pair.taken(l));
@@ -149,11 +150,13 @@ Vector<Real> seen_from(const BlockBasis<Real>& basis, const BlockPair<Real>& pai
   return values;
 }
 
-/// Turns what a neuron of `group` sees of x into x·D_t, for each basis matrix D of that group's column of coordinates.
+/// x·D_t from the projections of x for a neuron t of `group`, for each basis matrix D of that group's column of
+/// coordinates.
 template <class Real>
-Vector<Real> against_basis(const BlockBasis<Real>& basis, Vector<Real> seen, Index group) {
-  for (Index l = 0; l < seen.size(); ++l) seen(l) = basis.over_root(seen(l), group, l < basis.groups() ? 0 : 1);
-  return seen;
+Vector<Real> basis_products(const BlockBasis<Real>& basis, Vector<Real> projected, Index group) {
+  for (Index l = 0; l < projected.size(); ++l)
+    projected(l) = basis.over_root(projected(l), group, l < basis.groups() ? 0 : 1);
+  return projected;
 }
 
 /// Calls visit(pair) for every class of pairs of a student and another neuron.
@@ -214,9 +217,9 @@ Matrix<Real> block_gradient(const BlockBasis<Real>& basis, const Blocks<Real>& p
   for_each_block_pair(basis, point, norms, [&](const BlockPair<Real>& pair) {
     if (norms(pair.g) == Real(0)) return;
     const Pull<Real> pull = relu_pull(angle_between(pair.e, pair.f));
-    const Vector<Real> force = pair.f * pull.other + pair.e * pull.self;
+    const Vector<Real> term = pair.f * pull.other + pair.e * pull.self;
     const Real weight = Real(basis.size(pair.g)) * Real(pair.count) * pair.mass;
-    gradient.col(pair.g) += against_basis(basis, seen_from(basis, pair, force, false), pair.g) * weight;
+    gradient.col(pair.g) += basis_products(basis, projections(basis, pair, term, false), pair.g) * weight;
   });
   return gradient / Real(Real(2) * pi<Real>());
 }

@@ -64,64 +64,64 @@ struct Family {
 namespace detail {
 
 template <class Real>
-struct Station {
+struct ContinuationPoint {
   Blocks<Real> point;
   Real smallest_eigenvalue;
-  Index symmetric_negatives = 0;  ///< changes where the family folds or meets another of its symmetry
+  Index symmetric_negatives = 0;  ///< of the symmetric sector; changes at a fold or a bifurcation
 };
 
 template <class Real>
-Station<Real> station_at(const Blocks<Real>& point) {
+ContinuationPoint<Real> continuation_point(const Blocks<Real>& point) {
   const BlockBasis<Real> basis(point.sizes);
   const std::vector<Sector<Real>> sectors = block_hessian(basis, point).sectors();
   const Vector<Real> symmetric = symmetric_eigenvalues(sectors.front().matrix);
-  Station<Real> station{point, symmetric(0), (symmetric.array() < Real(0)).count()};
+  ContinuationPoint<Real> found{point, symmetric(0), (symmetric.array() < Real(0)).count()};
   for (std::size_t s = 1; s < sectors.size(); ++s) {
-    station.smallest_eigenvalue = (std::min)(station.smallest_eigenvalue, symmetric_eigenvalues(sectors[s].matrix)(0));
+    found.smallest_eigenvalue = (std::min)(found.smallest_eigenvalue, symmetric_eigenvalues(sectors[s].matrix)(0));
   }
-  return station;
+  return found;
 }
 
 /// A predictor and corrector in the size n of one group. It predicts along the secant in 1/n, in which the entries of
 /// the known families are nearly linear.
 template <class Real>
-class FamilyWalk {
+class Continuation {
  public:
-  FamilyWalk(const Station<Real>& start, Index group, double max_ratio)
-      : behind_(start), here_(start), group_(group), longest_(std::log(max_ratio)), stride_(longest_) {}
+  Continuation(const ContinuationPoint<Real>& start, Index group, double max_ratio)
+      : previous_(start), current_(start), group_(group), longest_(std::log(max_ratio)), step_(longest_) {}
 
-  const Station<Real>& here() const { return here_; }
-  double size() const { return here_.point.sizes[group_]; }
+  const ContinuationPoint<Real>& current() const { return current_; }
+  double size() const { return current_.point.sizes[group_]; }
 
-  /// Takes one step towards `goal`, as long as it can be. False if even a tiny one finds no critical point.
+  /// Takes one step towards `goal`, the longest that succeeds. False if even a tiny one finds no critical point.
   bool step_towards(double goal) {
     constexpr double shortest = 1e-7;
     // Across a change of inertia only a short step can be trusted not to have changed branch.
-    constexpr double careful = 1e-3;
+    constexpr double short_step = 1e-3;
     const double left = std::log(goal / size());
     while (true) {
-      const double stride = (std::min)(stride_, std::abs(left));
-      const auto next = correct(stride < std::abs(left) ? size() * std::exp(std::copysign(stride, left)) : goal);
-      if (next && (stride < careful || next->symmetric_negatives == here_.symmetric_negatives)) {
-        behind_ = std::exchange(here_, *next);
-        stride_ = (std::min)(longest_, 2 * stride_);
+      const double step = (std::min)(step_, std::abs(left));
+      const auto next = correct(step < std::abs(left) ? size() * std::exp(std::copysign(step, left)) : goal);
+      if (next && (step < short_step || next->symmetric_negatives == current_.symmetric_negatives)) {
+        previous_ = std::exchange(current_, *next);
+        step_ = (std::min)(longest_, 2 * step_);
         return true;
       }
-      stride_ = stride / 4;
-      if (stride_ < shortest) return false;
+      step_ = step / 4;
+      if (step_ < shortest) return false;
     }
   }
 
   /// Where the smallest eigenvalue changed its sign in the last step, as a size of the group.
   std::optional<FamilyTurn> last_turn() const {
-    const bool ascending = behind_.point.sizes[group_] < size();
-    const Station<Real>& low = ascending ? behind_ : here_;
-    const Station<Real>& high = ascending ? here_ : behind_;
+    const bool ascending = previous_.point.sizes[group_] < size();
+    const ContinuationPoint<Real>& low = ascending ? previous_ : current_;
+    const ContinuationPoint<Real>& high = ascending ? current_ : previous_;
     if ((excess(low) > 0) == (excess(high) > 0)) return std::nullopt;
-    // Newton's method fails between two stations only where the Hessian is singular, which is the root.
+    // Newton's method fails between two such points only where the Hessian is singular, which is the root.
     const auto excess_at = [&](double n) {
-      const auto station = correct(n);
-      return station ? excess(*station) : 0.0;
+      const auto found = correct(n);
+      return found ? excess(*found) : 0.0;
     };
     boost::uintmax_t evaluations = 100;
     const auto bracket =
@@ -131,34 +131,34 @@ class FamilyWalk {
   }
 
  private:
-  /// An eigenvalue that is zero by symmetry must not turn with its rounding error.
-  static double excess(const Station<Real>& station) {
-    return static_cast<double>(station.smallest_eigenvalue) - 1e-30;
+  /// The smallest eigenvalue less a bound on its rounding, so that one that is zero by symmetry keeps its sign.
+  static double excess(const ContinuationPoint<Real>& found) {
+    return static_cast<double>(found.smallest_eigenvalue) - 1e-30;
   }
 
   /// The critical point at size n, if one lies much nearer to the prediction than a neuron is long.
-  std::optional<Station<Real>> correct(double n) const {
-    Blocks<Real> unmoved = here_.point;
+  std::optional<ContinuationPoint<Real>> correct(double n) const {
+    Blocks<Real> unmoved = current_.point;
     unmoved.sizes[group_] = n;
     Blocks<Real> guess = unmoved;
-    const double before = behind_.point.sizes[group_];
+    const double before = previous_.point.sizes[group_];
     if (before != size()) {
       const Real along = Real(n - size()) / Real(size() - before) * Real(before) / Real(n);
-      guess.blocks += (here_.point.blocks - behind_.point.blocks) * along;
-      guess.within += (here_.point.within - behind_.point.within) * along;
+      guess.blocks += (current_.point.blocks - previous_.point.blocks) * along;
+      guess.within += (current_.point.within - previous_.point.within) * along;
     }
     const ReducedLandscape<Real> model(guess.sizes);
     const Real radius = Real(0.02) + (model.column(guess) - model.column(unmoved)).norm() / 10;
     const BlockPolished<Real> found = polish_blocks(model, guess, radius);
     if (!found.is_critical) return std::nullopt;
-    return station_at(found.point);
+    return continuation_point(found.point);
   }
 
-  Station<Real> behind_;
-  Station<Real> here_;
+  ContinuationPoint<Real> previous_;
+  ContinuationPoint<Real> current_;
   Index group_;
   double longest_;
-  double stride_;
+  double step_;
 };
 
 /// Returns the group that changes.
@@ -199,34 +199,35 @@ Family<Scalar> follow_family(const BlockPoint<Scalar>& start, const std::vector<
   family.status = Status::completed;
 
   std::map<double, FamilyMember<Scalar>> reached;
-  const auto walk_through = [&](auto width, auto end) {
-    detail::FamilyWalk<Real> walk(detail::station_at(first.point), group, options.max_ratio);
+  const auto continue_through = [&](auto width, auto end) {
+    detail::Continuation<Real> path(detail::continuation_point(first.point), group, options.max_ratio);
     for (; width != end; ++width) {
-      while (walk.size() != *width - others) {
+      while (path.size() != *width - others) {
         if (!detail::may_go_on(options.progress, static_cast<double>(reached.size()),
                                static_cast<double>(widths.size()))) {
           return Status::stopped;
         }
-        if (!walk.step_towards(*width - others)) return Status::lost;
-        family.lowest_width = (std::min)(family.lowest_width, walk.size() + others);
-        family.highest_width = (std::max)(family.highest_width, walk.size() + others);
-        if (const auto turn = walk.last_turn()) family.turns.push_back({turn->width + others, turn->minimum_above});
+        if (!path.step_towards(*width - others)) return Status::lost;
+        family.lowest_width = (std::min)(family.lowest_width, path.size() + others);
+        family.highest_width = (std::max)(family.highest_width, path.size() + others);
+        if (const auto turn = path.last_turn()) family.turns.push_back({turn->width + others, turn->minimum_above});
       }
-      const auto point = walk.here().point.template cast<Scalar>();
+      const auto point = path.current().point.template cast<Scalar>();
       reached[*width] = {*width,
                          point.sizes,
                          point.blocks,
                          point.within,
-                         detail::rounded_loss<Scalar>(walk.here().point),
-                         static_cast<Scalar>(walk.here().smallest_eigenvalue)};
+                         detail::rounded_loss<Scalar>(path.current().point),
+                         static_cast<Scalar>(path.current().smallest_eigenvalue)};
     }
     return family.status;
   };
   std::vector<double> sorted = widths;
   std::sort(sorted.begin(), sorted.end());
   const auto above = std::lower_bound(sorted.begin(), sorted.end(), origin);
-  family.status = walk_through(above, sorted.end());
-  if (family.status != Status::stopped) family.status = walk_through(std::make_reverse_iterator(above), sorted.rend());
+  family.status = continue_through(above, sorted.end());
+  if (family.status != Status::stopped)
+    family.status = continue_through(std::make_reverse_iterator(above), sorted.rend());
 
   std::sort(family.turns.begin(), family.turns.end(), [](const auto& a, const auto& b) { return a.width < b.width; });
   for (const double width : widths) {

@@ -62,10 +62,10 @@ class SectorSums {
     const Index g = pair_->g;
     const Index h = pair_->h;
     const Index target = mixed_ ? h : g;
-    const Vector<Real> left = seen_from(basis_, *pair_, x, false);
-    const Vector<Real> right = mixed_ ? seen_from(basis_, *pair_, x, true) : left;
+    const Vector<Real> left = projections(basis_, *pair_, x, false);
+    const Vector<Real> right = mixed_ ? projections(basis_, *pair_, x, true) : left;
     add_outer(symmetric_, g * (m_ + 1), target * (m_ + 1), Real(basis_.size(g)) * Real(pair_->count) * weight,
-              against_basis(basis_, left, g), against_basis(basis_, right, target));
+              basis_products(basis_, left, g), basis_products(basis_, right, target));
     if (symmetric_only_) return;
 
     // x is a δ_i + b δ_j plus a vector that is constant on each group.
@@ -138,13 +138,13 @@ class SectorSums {
   }
 
   /// The factor of u_i, or of u_j, in x·D_t, for each D of a standard sector: u 1̂_lᵀ, then 1̂_l uᵀ, then
-  /// P diag(u) P/√(1 − 2/n). `peak` is x's at the same neuron, and `seen` is what t sees of x.
-  Vector<Real> standard_factor(const Vector<Real>& seen, bool t_is_j, const Real& peak, bool of_j) const {
+  /// P diag(u) P/√(1 − 2/n). `peak` is a or b, for the same neuron, and `projected` are x's projections for t.
+  Vector<Real> standard_factor(const Vector<Real>& projected, bool t_is_j, const Real& peak, bool of_j) const {
     const Index target = t_is_j ? pair_->h : pair_->g;
     const Index s = of_j ? pair_->h : pair_->g;
     Vector<Real> factor = Vector<Real>::Zero(2 * m_ + 1);
     factor(target) = peak / basis_.root(target);
-    if (t_is_j == of_j) factor.tail(m_ + 1) = seen;
+    if (t_is_j == of_j) factor.tail(m_ + 1) = projected;
     if (target == s) {
       factor(2 * m_) = basis_.over_root((factor(2 * m_) - peak / Real(basis_.size(s))) * basis_.root(s), s, 2);
     }

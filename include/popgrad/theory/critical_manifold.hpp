@@ -7,7 +7,7 @@
 namespace popgrad {
 namespace detail {
 
-/// How far rounding can turn a direction out of a span in d dimensions.
+/// The largest angle between a direction and a span in d dimensions that rounding explains.
 template <class Scalar>
 Scalar span_tolerance(Index d) {
   return Scalar(16 * Scalar(d) * epsilon<Scalar>());
@@ -67,7 +67,7 @@ Matrix<typename DerivedV::Scalar> teacher_fixing_map(const Eigen::MatrixBase<Der
   return detail::teacher_fixing_map<Scalar>(detail::view(teachers), detail::to_matrix(rotation));
 }
 
-/// The dimension of the manifold {R W} that those maps sweep out: Theorem 2. It is 0 for students in the teachers'
+/// The dimension of the manifold {R W} over all those maps: Theorem 2. It is 0 for students in the teachers'
 /// span. A student counts as outside once its direction is off by more than about 16 d ε.
 template <class DerivedW, class DerivedV>
 Index orbit_dimension(const Eigen::MatrixBase<DerivedW>& students, const Eigen::MatrixBase<DerivedV>& teachers) {

@@ -36,7 +36,7 @@ struct LTest {
 
 namespace detail {
 
-/// Beyond this condition number of M_r, less than a third of the digits would survive.
+/// Beyond this condition number of M_r, less than a third of the digits would be correct.
 template <class Scalar>
 Scalar largest_condition() {
   using std::pow;
@@ -125,7 +125,7 @@ LTest<Scalar> l_test(const MatrixView<Scalar>& students, const MatrixView<Scalar
   result.singular = system.singular();
   if (result.singular) return result;
 
-  // For each (i, j), the value nearest to zero so far, or zero once a sign has differed or was lost in rounding.
+  // For each (i, j), the value nearest to zero so far, or zero once a sign has differed or was within rounding.
   Matrix<Scalar> nearest;
   const Matrix<Scalar> directions = polar(teachers).directions;
   for (Index k = 0; k < teachers.cols(); ++k) {

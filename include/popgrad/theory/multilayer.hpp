@@ -51,7 +51,7 @@ struct LayerPass {
     for (std::size_t c = layers.size() - 1; c > 0; --c) q[c - 1] = layers[c] * gated(c, q[c]);
   }
 
-  /// D_j times each row. A gate is shut where its input is exactly 0.
+  /// D_j times each row. The entry of D_j is 0 where the node's input is exactly 0.
   Matrix<Scalar> gated(std::size_t c, const Matrix<Scalar>& rows) const {
     return (u[c].array() > Scalar(0)).select(rows, Scalar(0));
   }

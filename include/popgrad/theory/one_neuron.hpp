@@ -61,7 +61,7 @@ Scalar scaled_basin_cap(const Scalar& t, const Scalar& m) {
   return t * sum * inverse_beta / (2 * m) * exp(m * boost::math::log1p(Scalar(-x)));
 }
 
-/// The two balls meet in a lens, which is a cap of the ball of starts plus a cap of the basin.
+/// The intersection of the two balls is a cap of the ball of starts plus a cap of the basin.
 template <class Scalar>
 Scalar basin_probability(const Scalar& t, Index dimension) {
   using std::pow;
