@@ -165,7 +165,7 @@ TEST_CASE("The difference form of the loss stays within its own error bound, and
     const double noise = std::pow(10.0, -static_cast<double>(seed % 15));
     const MatrixXd students = near_optimum(teachers, 1 + static_cast<int>(seed / 30), noise, seed + 100);
     const auto residual = popgrad::detail::plain_residual<double>(students, teachers);
-    const auto estimate = popgrad::detail::DifferenceLoss<double, support::Digits100>(residual).estimate();
+    const auto estimate = popgrad::detail::DifferenceLoss<double>(residual).estimate();
     const auto wanted = static_cast<double>(support::PreciseRelu(students, teachers).loss());
     CAPTURE(seed);
     CHECK(std::abs(estimate.value - wanted) <= estimate.error);

@@ -72,7 +72,7 @@ struct Evidence {
   }
 };
 
-/// Targets before the ends are rounded to doubles, which leave room for that.
+/// The widths that are asked of enclosures, below the promised ones because their ends are then rounded outward.
 inline constexpr double loss_width = 1e-10;
 inline constexpr double eigenvalue_width = 5e-7;
 
@@ -117,7 +117,7 @@ Certificate<Center> judge(const Center& center, const Evidence<Real>& at, const 
   if (eigenvalue.contains(0) || !is_tight(eigenvalue, eigenvalue_width)) {
     return undecided(center, "of the smallest eigenvalue it is only known that it is in ", Rounded(eigenvalue));
   }
-  // A center that is exactly critical needs no radius at all, and gets one that is small but says something.
+  // A center that is exactly critical needs no radius at all, and gets a small positive one for its uniqueness.
   Bounds needed = reach + at.offset;
   if (needed == 0) needed = lesser(at.shortest * 0x1p-54, at.gap * square(at.shortest) / (64 * at.total));
   const Scalar radius = Rounded(2 * needed).upper();

@@ -5,6 +5,7 @@
 
 #include "popgrad/certify/dense_enclosure.hpp"
 #include "popgrad/solve/frame.hpp"
+#include "popgrad/solve/newton.hpp"
 
 namespace popgrad {
 
@@ -21,58 +22,65 @@ std::optional<Matrix<Scalar>> teachers_beside(const Matrix<Scalar>& students, co
     if (first_zero_column(teachers.col(q)) != 0) unpaired.push_back(q);
   }
   if (static_cast<Index>(unpaired.size()) != students.cols()) return std::nullopt;
-  const Scalar near = Scalar(1e-9) * teachers.cwiseAbs().maxCoeff();
+  const Scalar tolerance = Scalar(1e-9) * teachers.cwiseAbs().maxCoeff();
   Matrix<Scalar> paired = students;
   for (Index i = 0; i < students.cols(); ++i) {
     const auto distance = [&](Index q) { return (students.col(i) - teachers.col(q)).cwiseAbs().maxCoeff(); };
     const auto nearest =
         std::min_element(unpaired.begin(), unpaired.end(), [&](Index p, Index q) { return distance(p) < distance(q); });
-    if (!(distance(*nearest) <= near)) return std::nullopt;
+    if (!(distance(*nearest) <= tolerance)) return std::nullopt;
     paired.col(i) = teachers.col(*nearest);
     unpaired.erase(nearest);
   }
   return paired;
 }
 
-/// H⁻¹ ∇J from a floating-point decomposition of H. With a wide gradient it gains ten digits or so.
+/// Subtracts H⁻¹ ∇J, from a floating-point decomposition of H. With a wide gradient it gains ten digits or so.
 template <class Scalar, class Real>
-Matrix<Real> newton_move(const EigenvalueBounds<Scalar>& hessian, const Matrix<Interval<Real>>& gradient) {
-  const Real size = gradient.norm().upper();
-  Vector<Scalar> stacked(gradient.size());
-  for (Index p = 0; p < stacked.size(); ++p) stacked(p) = static_cast<Scalar>(gradient(p).midpoint() / size);
-  const Vector<Scalar> scaled = (hessian.vectors_by_row * stacked).cwiseQuotient(hessian.values);
-  stacked = hessian.vectors_by_row.transpose() * scaled;
-  Matrix<Real> move(gradient.rows(), gradient.cols());
-  for (Index p = 0; p < stacked.size(); ++p) move(p) = Real(stacked(p)) * size;
-  return move;
+void take_newton_step(const EigenvalueBounds<Scalar>& hessian, const Matrix<Interval<Real>>& gradient,
+                      Matrix<Real>& anchor) {
+  const Real size = norm_of(gradient).upper();
+  const Index n = gradient.size();
+  Vector<Scalar> modes = Vector<Scalar>::Zero(n);
+  for (Index p = 0; p < n; ++p)
+    modes += hessian.vectors_by_row.col(p) * static_cast<Scalar>(gradient(p).midpoint() / size);
+  for (Index p = 0; p < n; ++p) modes(p) /= hessian.values(p);
+  for (Index p = 0; p < n; ++p) anchor(p) -= size * hessian.vectors_by_row.col(p).dot(modes);
 }
 
-/// A ball that an anchor may not leave. By default it is everything.
+/// The points within a share of the given point's norm from it, which an anchor may not leave. By default, all points.
 template <class Real>
-struct Leash {
-  Matrix<Real> middle;
-  Real radius;
+class SearchBall {
+ public:
+  SearchBall() = default;
+  SearchBall(Matrix<Real> middle, double share) : middle_(std::move(middle)), radius_(share * norm_of(middle_)) {}
 
-  bool allows(const Matrix<Real>& point) const { return middle.size() == 0 || (point - middle).norm() <= radius; }
+  bool contains(const Matrix<Real>& point) const {
+    return norm_by_entries<Real>(middle_.size(), [&](Index p) { return point(p) - middle_(p); }) <= radius_;
+  }
+
+ private:
+  Matrix<Real> middle_;
+  Real radius_;
 };
 
-/// Tries doubles alone, and then anchors that are refined with wide gradients, as far as the leash allows. Whatever
-/// moves the anchor only suggests: each attempt rests on the enclosures at its own anchor. With `min_moves` = 1 the
+/// Tries doubles alone, and then anchors that are refined with wide gradients, as long as they stay in `ball`. The
+/// steps need no error bound, since each attempt rests on the enclosures at its own anchor. With `min_moves` = 1 the
 /// radius is about as small as doubles allow.
 template <class Scalar>
 Certificate<Matrix<Scalar>> certify_isolated(const Matrix<Scalar>& start, const Matrix<Scalar>& teachers,
-                                             const Leash<Wide<Scalar>>& leash, int min_moves) {
+                                             const SearchBall<Wide<Scalar>>& ball, int min_moves) {
   using Real = Wide<Scalar>;
   // At the teachers themselves the loss and gradient are exactly zero, which no rounded sum could show.
   const std::optional<Matrix<Scalar>> paired = teachers_beside(start, teachers);
-  const bool is_exact = paired && leash.allows(paired->template cast<Real>());
-  Matrix<Real> anchor = (is_exact ? *paired : start).template cast<Real>();
+  const bool is_exact = paired && ball.contains(convert_entries<Real>(*paired));
+  Matrix<Real> anchor = convert_entries<Real>(is_exact ? *paired : start);
 
   constexpr int max_moves = 5;
   constexpr Index max_wide_size = 64;
   for (int moves = 0;; ++moves) {
     const DenseEnclosure<Scalar> enclosure(anchor, teachers);
-    const Matrix<Scalar> center = anchor.template cast<Scalar>();
+    const Matrix<Scalar> center = convert_entries<Scalar>(anchor);
     const EigenvalueBounds<Scalar> hessian = enclosure.eigenvalues();
     Evidence<Real> evidence = enclosure.evidence(center, hessian);
     // Only an exact center can have a radius small enough for an eigenvalue that doubles cannot tell from 0.
@@ -87,26 +95,28 @@ Certificate<Matrix<Scalar>> certify_isolated(const Matrix<Scalar>& start, const 
     for (const bool wide : {false, true}) {
       if (!wide && moves > 0) continue;
       gradient = enclosure.gradient(wide);
-      evidence.gradient_norm = gradient.norm();
+      evidence.gradient_norm = norm_of(gradient);
       certificate = conclude(center, evidence);
       if (certificate.verdict != Verdict::undecided && moves >= min_moves) return certificate;
     }
-    anchor -= newton_move(hessian, gradient);
-    if (moves == max_moves || !leash.allows(anchor) || !anchor.template cast<Scalar>().allFinite()) return certificate;
+    take_newton_step(hessian, gradient, anchor);
+    if (moves == max_moves || !ball.contains(anchor) || !convert_entries<Scalar>(anchor).allFinite())
+      return certificate;
   }
 }
 
-/// Parallel students can pass length to each other, so their critical points are never isolated. But a critical point
-/// of their `sums` stays one, with the same loss, when each sum is shared out again; and that can be a saddle.
+/// The loss depends on parallel students only through their sum, so their critical points are never isolated. But a
+/// critical point of their `sums` stays one, with the same loss, when each sum is shared out again; and that can be a
+/// saddle.
 template <class Scalar>
 std::optional<Certificate<Matrix<Scalar>>> certify_parallel(const Matrix<Scalar>& start, const Matrix<Scalar>& sums,
                                                             const Matrix<Scalar>& teachers,
-                                                            const Leash<Wide<Scalar>>& leash) {
+                                                            const SearchBall<Wide<Scalar>>& ball) {
   using Real = Wide<Scalar>;
   using Bounds = Interval<Real>;
   // A minimum with nearly parallel students can have such a saddle beside it, which is not what was asked about.
   if (!sums.allFinite() ||
-      !(DenseEnclosure<Scalar>(start.template cast<Real>(), teachers).eigenvalues().smallest < 0)) {
+      !(DenseEnclosure<Scalar>(convert_entries<Real>(start), teachers).eigenvalues().smallest < 0)) {
     return std::nullopt;
   }
   const Certificate<Matrix<Scalar>> merged = certify_isolated(sums, teachers, {}, 1);
@@ -117,7 +127,10 @@ std::optional<Certificate<Matrix<Scalar>>> certify_parallel(const Matrix<Scalar>
   std::vector<Index> home(start.cols());
   std::vector<Bounds> totals(sums.cols());
   for (Index i = 0; i < start.cols(); ++i) {
-    (directions.colwise() - u.directions.col(i)).colwise().squaredNorm().minCoeff(&home[i]);
+    const auto distance = [&](Index q) { return (directions.col(q) - u.directions.col(i)).norm(); };
+    for (Index q = 1; q < sums.cols(); ++q) {
+      if (distance(q) < distance(home[i])) home[i] = q;
+    }
     totals[home[i]] += u.norms(i);
   }
   if (!std::all_of(totals.begin(), totals.end(), [](const Bounds& total) { return total > 0; })) return std::nullopt;
@@ -125,12 +138,13 @@ std::optional<Certificate<Matrix<Scalar>>> certify_parallel(const Matrix<Scalar>
   Matrix<Scalar> center = start;
   Bounds rounding;
   for (Index i = 0; i < start.cols(); ++i) {
-    const Vector<Bounds> part = merged.center.col(home[i]).template cast<Bounds>() * (u.norms(i) / totals[home[i]]);
-    for (Index k = 0; k < part.size(); ++k) center(k, i) = static_cast<Scalar>(part(k).midpoint());
-    rounding = hull(rounding, (part - center.col(i).template cast<Bounds>()).norm());
+    const Bounds share = u.norms(i) / totals[home[i]];
+    const auto part = [&](Index k) { return merged.center(k, home[i]) * share; };
+    for (Index k = 0; k < center.rows(); ++k) center(k, i) = static_cast<Scalar>(part(k).midpoint());
+    rounding = hull(rounding, norm_by_entries<Bounds>(center.rows(), [&](Index k) { return part(k) - center(k, i); }));
   }
-  const Matrix<Real> anchor = center.template cast<Real>();
-  if (!is_finite(merged.radius) || !leash.allows(anchor)) return std::nullopt;
+  const Matrix<Real> anchor = convert_entries<Real>(center);
+  if (!is_finite(merged.radius) || !ball.contains(anchor)) return std::nullopt;
   const DenseEnclosure<Scalar> enclosure(anchor, teachers);
   return judge(center, enclosure.evidence(center, enclosure.eigenvalues()), rounding + merged.radius, merged.loss);
 }
@@ -150,14 +164,13 @@ Certificate<Matrix<Scalar>> certify_dense(const Landscape<Scalar>& landscape, co
     return no_critical_point(given, options);
   }
 
-  Leash<Real> leash{given.template cast<Real>(), Real(options.polish_radius)};
-  leash.radius *= leash.middle.norm();
-  Certificate<Matrix<Scalar>> certificate = certify_isolated(start, landscape.teachers(), leash, 0);
+  const SearchBall<Real> ball(convert_entries<Real>(given), options.polish_radius);
+  Certificate<Matrix<Scalar>> certificate = certify_isolated(start, landscape.teachers(), ball, 0);
   if (certificate.verdict != Verdict::undecided) return certificate;
   const Matrix<Scalar> sums = merge_parallel(start, Scalar(1e-6));
   if (sums.cols() == start.cols()) return certificate;
   certificate.reason.insert(0, "students are parallel, or nearly so; ");
-  return certify_parallel(start, sums, landscape.teachers(), leash).value_or(certificate);
+  return certify_parallel(start, sums, landscape.teachers(), ball).value_or(certificate);
 }
 
 }  // namespace detail

@@ -2,10 +2,23 @@
 #pragma once
 
 #include "popgrad/certify/certificate.hpp"
+#include "popgrad/core/wide.hpp"
 #include "popgrad/landscape/engine/pair_sums.hpp"
-#include "popgrad/symmetry/reduced.hpp"
 
 namespace popgrad::detail {
+
+/// The matrix of f(entry). Unlike Eigen's casts and products with a scalar, it instantiates no expression templates.
+template <class To, class From, class Function>
+Matrix<To> map_entries(const Matrix<From>& matrix, const Function& f) {
+  Matrix<To> result(matrix.rows(), matrix.cols());
+  for (Index p = 0; p < matrix.size(); ++p) result(p) = To(f(matrix(p)));
+  return result;
+}
+
+template <class To, class From>
+Matrix<To> convert_entries(const Matrix<From>& matrix) {
+  return map_entries<To>(matrix, [](const From& x) { return x; });
+}
 
 /// Encloses a dense problem at an anchor, in the scalar where that suffices and in the wide one where not.
 template <class Scalar>
@@ -14,21 +27,33 @@ class DenseEnclosure {
   using Real = Wide<Scalar>;
   using Bounds = Interval<Real>;
 
-  DenseEnclosure(const Matrix<Real>& anchor, const Matrix<Scalar>& teachers)
-      : wide_(plain_residual<Bounds>(anchor.template cast<Bounds>(), teachers.template cast<Bounds>())) {
-    // Doubles work on a copy of size about 1. Scaling by a power of two is exact in the wide scalar.
+  DenseEnclosure(const Matrix<Real>& anchor, const Matrix<Scalar>& teachers) {
+    const Index count = anchor.cols() + teachers.cols();
+    wide_.neurons.resize(anchor.rows(), count);
     Real largest(0);
-    for (Index p = 0; p < wide_.neurons.size(); ++p) largest = (std::max)(largest, abs(wide_.neurons(p)).upper());
+    for (Index p = 0; p < wide_.neurons.size(); ++p) {
+      const Real entry = p < anchor.size() ? anchor(p) : Real(teachers(p - anchor.size()));
+      wide_.neurons(p) = entry;
+      largest = (std::max)(largest, abs(entry));
+    }
+    // Doubles work on a copy of size about 1. Scaling by a power of two is exact in the wide scalar.
     const int exponent = binary_exponent(largest);
-    unit_ = Real(ldexp(Real(1), exponent));
-    narrow_ = {wide_.neurons.unaryExpr(
-                   [&](const Bounds& x) { return Interval<Scalar>(Bounds(Real(ldexp(x.lower(), -exponent)))); }),
-               wide_.top.template cast<Interval<Scalar>>(), wide_.students};
+    unit_ = ldexp(Real(1), exponent);
+    narrow_.neurons = map_entries<Interval<Scalar>>(
+        wide_.neurons, [&](const Bounds& x) { return Bounds(ldexp(x.lower(), -exponent)); });
+    wide_.students = narrow_.students = anchor.cols();
+    wide_.top.resize(count);
+    narrow_.top.resize(count);
+    for (Index p = 0; p < count; ++p) {
+      const int top = p < anchor.cols() ? 1 : -1;
+      wide_.top(p) = top;
+      narrow_.top(p) = top;
+    }
   }
 
   Matrix<Bounds> gradient(bool wide) const {
     if (wide) return summed_gradient(wide_);
-    return summed_gradient(narrow_).template cast<Bounds>() * unit_;
+    return map_entries<Bounds>(summed_gradient(narrow_), [&](const Interval<Scalar>& x) { return Bounds(x) * unit_; });
   }
 
   Bounds loss() const {
@@ -43,7 +68,7 @@ class DenseEnclosure {
     Scalar widest(0);
     for (Index p = 0; p < hessian.size(); ++p) widest = (std::max)(widest, hessian(p).width());
     if (widest * static_cast<Scalar>(hessian.rows()) > eigenvalue_width / 10) {
-      hessian = summed_hessian(wide_).template cast<Interval<Scalar>>();
+      hessian = convert_entries<Interval<Scalar>>(summed_hessian(wide_));
     }
     return enclose_eigenvalues(hessian);
   }
@@ -58,12 +83,14 @@ class DenseEnclosure {
     evidence.smallest_eigenvalue = Bounds(hessian.smallest);
     evidence.gap = hessian.gap;
     evidence.students = wide_.students;
+    const Index d = center.rows();
     for (Index p = 0; p < wide_.neurons.cols(); ++p) {
-      const Bounds norm = wide_.neurons.col(p).norm();
+      const auto norm = norm_by_entries<Bounds>(d, [&](Index k) { return wide_.neurons(k, p); });
       evidence.total += norm;
       if (p >= wide_.students) continue;
       evidence.shortest = p == 0 ? norm : lesser(evidence.shortest, norm);
-      evidence.offset = hull(evidence.offset, (wide_.neurons.col(p) - center.col(p).template cast<Bounds>()).norm());
+      evidence.offset = hull(evidence.offset,
+                             norm_by_entries<Bounds>(d, [&](Index k) { return wide_.neurons(k, p) - center(k, p); }));
     }
     return evidence;
   }

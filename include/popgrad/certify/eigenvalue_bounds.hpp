@@ -1,16 +1,10 @@
 /// Encloses every eigenvalue of every symmetric matrix in a matrix of intervals.
 #pragma once
 
-#include <Eigen/Eigenvalues>
-
 #include "popgrad/certify/interval_functions.hpp"
+#include "popgrad/core/eigensystem.hpp"
 
 namespace popgrad::detail {
-
-template <class Scalar>
-Matrix<Scalar> midpoints(const Matrix<Interval<Scalar>>& matrix) {
-  return matrix.unaryExpr([](const Interval<Scalar>& entry) { return entry.midpoint(); });
-}
 
 /// [−x, x] for the largest member x of `size`.
 template <class Scalar>
@@ -30,10 +24,22 @@ class RoundedSum {
         relative_(Interval<Scalar>(8 * (weights.size() + 1)) * epsilon<Scalar>()),
         absolute_(Interval<Scalar>(8 * (weights.size() + 1)) * (std::numeric_limits<Scalar>::min)()) {}
 
-  template <class Column>
-  Interval<Scalar> operator()(const Column& a, const Column& b) const {
-    const Scalar sum = (a.array() * weights_.array() * b.array()).sum();
-    const Scalar size = (a.array() * weights_.array() * b.array()).abs().sum();
+  /// a and b are the columns i and j.
+  Interval<Scalar> operator()(const Matrix<Scalar>& columns, Index i, Index j) const {
+    using std::abs;
+    Scalar sum(0);
+    Scalar size(0);
+    if constexpr (std::is_floating_point_v<Scalar>) {
+      const auto terms = columns.col(i).cwiseProduct(weights_).cwiseProduct(columns.col(j));
+      sum = terms.sum();
+      size = terms.cwiseAbs().sum();
+    } else {
+      for (Index t = 0; t < weights_.size(); ++t) {
+        const Scalar term = columns(t, i) * weights_(t) * columns(t, j);
+        sum += term;
+        size += abs(term);
+      }
+    }
     return Interval<Scalar>(sum) + plus_or_minus(relative_ * size + absolute_);
   }
 
@@ -58,7 +64,7 @@ Interval<Scalar> lesser(const Interval<Scalar>& a, const Interval<Scalar>& b) {
   return {(std::min)(a.lower(), b.lower()), (std::min)(a.upper(), b.upper())};
 }
 
-/// Floating point suggests H ≈ Q Λ Qᵀ. If ‖Q Qᵀ − I‖ ≤ η < 1, the eigenvalues of Q Λ Qᵀ are those of Λ, each times a
+/// Floating point gives H ≈ Q Λ Qᵀ. If ‖Q Qᵀ − I‖ ≤ η < 1, the eigenvalues of Q Λ Qᵀ are those of Λ, each times a
 /// factor within η of 1 (Ostrowski), and those of H are within ‖H − Q Λ Qᵀ‖ of them (Weyl). Both norms are bounded by
 /// Frobenius's. Only the lower triangle is read.
 template <class Scalar>
@@ -68,15 +74,20 @@ EigenvalueBounds<Scalar> enclose_eigenvalues(const Matrix<Interval<Scalar>>& mat
   const Index n = matrix.rows();
   // Beyond this a sum could overflow.
   const Scalar ceiling = sqrt((std::numeric_limits<Scalar>::max)());
+  Matrix<Scalar> midpoints(n, n);
   for (Index p = 0; p < matrix.size(); ++p) {
     if (!(abs(matrix(p)).upper() < ceiling)) return {};
+    midpoints(p) = matrix(p).midpoint();
   }
-  const Eigen::SelfAdjointEigenSolver<Matrix<Scalar>> solver(midpoints(matrix));
-  if (solver.info() != Eigen::Success) return {};
+  const Eigensystem<Scalar> rounded = eigensystem(std::move(midpoints), Eigen::ComputeEigenvectors);
+  if (!rounded.converged) return {};
   EigenvalueBounds<Scalar> bounds;
-  bounds.values = solver.eigenvalues();
-  bounds.vectors_by_row = solver.eigenvectors().transpose().unaryExpr(
-      [](const Scalar& entry) { return std::clamp(entry, Scalar(-1), Scalar(1)); });
+  bounds.values = rounded.values;
+  bounds.vectors_by_row.resize(n, n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < n; ++i)
+      bounds.vectors_by_row(i, j) = std::clamp(rounded.vectors(j, i), Scalar(-1), Scalar(1));
+  }
 
   const RoundedSum<Scalar> plain(Vector<Scalar>::Constant(n, Scalar(1)));
   const RoundedSum<Scalar> weighted(bounds.values);
@@ -84,11 +95,9 @@ EigenvalueBounds<Scalar> enclose_eigenvalues(const Matrix<Interval<Scalar>>& mat
   Real residual;
   for (Index j = 0; j < n; ++j) {
     for (Index i = j; i < n; ++i) {
-      const auto a = bounds.vectors_by_row.col(i);
-      const auto b = bounds.vectors_by_row.col(j);
       const Real places(i == j ? 1 : 2);
-      skew += places * square(plain(a, b) - Real(i == j ? 1 : 0));
-      residual += places * square(weighted(a, b) - matrix(i, j));
+      skew += places * square(plain(bounds.vectors_by_row, i, j) - Real(i == j ? 1 : 0));
+      residual += places * square(weighted(bounds.vectors_by_row, i, j) - matrix(i, j));
     }
   }
   if (!(skew < 1)) return {};

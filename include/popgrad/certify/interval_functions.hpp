@@ -1,6 +1,6 @@
 /// Square root and trigonometry of intervals. No library promises the error of its sine or arctangent, so these are
-/// series in interval arithmetic, nested from an enclosure of the tail: the number of terms decides the width of the
-/// result, and never its truth.
+/// series in interval arithmetic, nested from an enclosure of the tail: the result contains the exact value for any
+/// number of terms, which decides only its width.
 #pragma once
 
 #include <array>
@@ -101,7 +101,7 @@ Interval<Scalar> shifted_sine_at(const Scalar& x, int quarters) {
   return quadrant < 2 ? value : -value;
 }
 
-/// sin(x + quarters · π/2): the hull of its values at the ends and of each crest or trough that may lie between.
+/// sin(x + quarters · π/2): the hull of its values at the ends and of each maximum or minimum that may lie between.
 /// `Double` is a parameter only so that a program without intervals compiles none.
 template <class Scalar, class Double = double>
 Interval<Scalar> shifted_sine(const Interval<Scalar>& x, int quarters) {

@@ -1,4 +1,4 @@
-/// Prints intervals with their ends rounded outward, so that the text is as true as the interval.
+/// Prints intervals with their ends rounded outward, so that the printed interval contains the stored one.
 #pragma once
 
 #include <boost/multiprecision/cpp_int.hpp>
@@ -12,7 +12,8 @@ namespace popgrad {
 namespace detail {
 
 /// The digits of x / 10^place for a finite x > 0, rounded up or down to an integer. The arithmetic is exact.
-template <class Scalar, class Integer = boost::multiprecision::cpp_int>
+template <class Scalar, class Integer = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>,
+                                                                      boost::multiprecision::et_off>>
 std::string decimal_digits(const Scalar& x, int place, bool up) {
   using std::frexp;
   int exponent = 0;

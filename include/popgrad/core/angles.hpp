@@ -17,11 +17,22 @@ typename Derived::Scalar sum_by_halves(const Eigen::MatrixBase<Derived>& x, Inde
   return sum_by_halves(x, first, count / 2) + sum_by_halves(x, first + count / 2, count - count / 2);
 }
 
+/// The norm of the vector with the entries entry(0), …, entry(size − 1). For wide scalars and intervals, on which
+/// Eigen's expressions gain no speed and cost compile time.
+template <class Scalar, class Entry>
+Scalar norm_by_entries(Index size, const Entry& entry) {
+  using std::sqrt;
+  Scalar sum(0);
+  for (Index k = 0; k < size; ++k) sum += Eigen::numext::abs2<Scalar>(entry(k));
+  return sqrt(sum);
+}
+
 /// The norm of a vector, to a few ε in any dimension.
-template <class Derived>
-typename Derived::Scalar norm_of(const Eigen::MatrixBase<Derived>& x) {
-  if constexpr (std::is_floating_point_v<typename Derived::Scalar> && Derived::SizeAtCompileTime == Eigen::Dynamic &&
-                Derived::IsVectorAtCompileTime) {
+template <class Derived, class Scalar = typename Derived::Scalar>
+Scalar norm_of(const Eigen::MatrixBase<Derived>& x) {
+  if constexpr (!std::is_floating_point_v<Scalar>) {
+    return norm_by_entries<Scalar>(x.size(), [&](Index k) -> Scalar { return x(k % x.rows(), k / x.rows()); });
+  } else if constexpr (Derived::SizeAtCompileTime == Eigen::Dynamic && Derived::IsVectorAtCompileTime) {
     return std::sqrt(sum_by_halves(x.cwiseAbs2(), 0, x.size()));
   } else {
     return x.norm();
@@ -49,7 +60,13 @@ Angle<Scalar> angle_from_chords(const Scalar& difference, const Scalar& sum) {
 template <class DerivedE, class DerivedF>
 Angle<typename DerivedE::Scalar> angle_between(const Eigen::MatrixBase<DerivedE>& e,
                                                const Eigen::MatrixBase<DerivedF>& f) {
-  return angle_from_chords<typename DerivedE::Scalar>(norm_of(f - e), norm_of(f + e));
+  using Scalar = typename DerivedE::Scalar;
+  if constexpr (std::is_floating_point_v<Scalar>) {
+    return angle_from_chords(norm_of(f - e), norm_of(f + e));
+  } else {
+    return angle_from_chords(norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) - e(k); }),
+                             norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) + e(k); }));
+  }
 }
 
 /// The plane of two unit vectors e and f. Keep one and call `set` for each pair, to reuse its storage.
@@ -63,9 +80,11 @@ struct PairPlane {
 
   template <class DerivedE, class DerivedF>
   void set(const Eigen::MatrixBase<DerivedE>& e, const Eigen::MatrixBase<DerivedF>& f) {
-    bisector = f + e;
-    chord = f - e;
-    normal.resize(e.size());
+    for (Vector<Scalar>* x : {&bisector, &chord, &normal}) x->resize(e.size());
+    for (Index k = 0; k < e.size(); ++k) {
+      bisector(k) = f(k) + e(k);
+      chord(k) = f(k) - e(k);
+    }
     const Scalar sum = norm_of(bisector);
     const Scalar difference = norm_of(chord);
     angle = angle_from_chords(difference, sum);
@@ -87,7 +106,7 @@ struct Polar {
 /// Splits each column into direction and norm, the norm in multiples of `unit`. No square overflows or underflows.
 template <class Derived, class Scalar = typename Derived::Scalar>
 Polar<Scalar> polar(const Eigen::MatrixBase<Derived>& neurons, const Scalar& unit = Scalar(1)) {
-  Polar<Scalar> result{neurons, Vector<Scalar>(neurons.cols())};
+  Polar<Scalar> result{neurons.derived(), Vector<Scalar>(neurons.cols())};
   for (Index p = 0; p < neurons.cols(); ++p) {
     auto column = result.directions.col(p);
     Scalar peak(1);

@@ -11,20 +11,21 @@
 
 namespace popgrad::detail {
 
+/// The parts are taken by value, so that literals of different lengths share one instance.
 template <class... Parts>
-std::string concatenate(const Parts&... parts) {
+EIGEN_DONT_INLINE std::string concatenate(Parts... parts) {  // NOLINT(performance-unnecessary-value-param)
   std::ostringstream text;
   (text << ... << parts);
   return text.str();
 }
 
 template <class... Parts>
-[[noreturn]] void throw_invalid_argument(const char* function, const Parts&... parts) {
+[[noreturn]] EIGEN_DONT_INLINE void throw_invalid_argument(const char* function, const Parts&... parts) {
   throw std::invalid_argument(concatenate(function, ": ", parts...));
 }
 
 template <class... Parts>
-[[noreturn]] void throw_domain_error(const char* function, const Parts&... parts) {
+[[noreturn]] EIGEN_DONT_INLINE void throw_domain_error(const char* function, const Parts&... parts) {
   throw std::domain_error(concatenate(function, ": ", parts...));
 }
 
@@ -85,7 +86,9 @@ void check_shape(const char* function, const char* name, const Eigen::EigenBase<
 template <class Derived>
 Index first_zero_column(const Eigen::MatrixBase<Derived>& neurons) {
   for (Index i = 0; i < neurons.cols(); ++i) {
-    if ((neurons.col(i).array() == typename Derived::Scalar(0)).all()) return i;
+    Index k = 0;
+    while (k < neurons.rows() && neurons(k, i) == typename Derived::Scalar(0)) ++k;
+    if (k == neurons.rows()) return i;
   }
   return -1;
 }

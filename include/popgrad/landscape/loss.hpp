@@ -1,8 +1,7 @@
 /// The expected loss, which keeps its digits down to a global minimum.
 #pragma once
 
-#include <boost/multiprecision/cpp_bin_float.hpp>
-
+#include "popgrad/core/wide.hpp"
 #include "popgrad/landscape/engine/difference_loss.hpp"
 #include "popgrad/landscape/engine/pair_sums.hpp"
 #include "popgrad/landscape/engine/tiled_gradient.hpp"
@@ -53,9 +52,6 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
 /// The loss of a normalised residual by the cheapest of three forms whose rounding error is small enough.
 template <class Scalar>
 Scalar loss_with_digits(const Residual<Scalar>& residual) {
-  // 72 digits put the plain sum's error far below 1e-60 S². The type depends on Scalar so that only callers compile it.
-  using Wide = boost::multiprecision::number<boost::multiprecision::cpp_bin_float<72 + 0 * sizeof(Scalar)>,
-                                             boost::multiprecision::et_off>;
   const Scalar scale = residual.top.cwiseAbs().dot(residual.neurons.colwise().norm().transpose());
   const auto is_good = [scale](const Estimate<Scalar>& estimate) {
     constexpr Scalar relative = 1e-9 * std::numeric_limits<Scalar>::epsilon() / std::numeric_limits<double>::epsilon();
@@ -64,9 +60,9 @@ Scalar loss_with_digits(const Residual<Scalar>& residual) {
 
   const Estimate<Scalar> plain{plain_loss(residual), 2 * epsilon<Scalar>() * scale * scale};
   if (is_good(plain)) return plain.value;
-  const Estimate<Scalar> difference = DifferenceLoss<Scalar, Wide>(residual).estimate();
+  const Estimate<Scalar> difference = DifferenceLoss<Scalar>(residual).estimate();
   if (is_good(difference)) return difference.value;
-  return static_cast<Scalar>(summed_loss(cast<Wide>(residual)));
+  return static_cast<Scalar>(summed_loss(cast<Wide<Scalar>>(residual)));
 }
 
 /// The loss of a residual with any top weights. It is never negative.

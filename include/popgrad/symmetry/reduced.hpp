@@ -1,9 +1,8 @@
 /// The loss, the gradient and Newton's method among the block points of given sizes, at a cost free of k.
 #pragma once
 
-#include <boost/multiprecision/cpp_bin_float.hpp>
-
 #include "popgrad/core/fields.hpp"
+#include "popgrad/core/wide.hpp"
 #include "popgrad/solve/newton.hpp"
 #include "popgrad/solve/status.hpp"
 #include "popgrad/symmetry/sectors.hpp"
@@ -25,14 +24,6 @@ struct BlockNewton {
 };
 
 namespace detail {
-
-/// The scalar that block points are worked in. A loss of 1/k is what is left of terms of size k², so at the largest k,
-/// 120 of the extra bits cancel.
-template <class Scalar>
-using Wide = boost::multiprecision::number<
-    boost::multiprecision::cpp_bin_float<(std::max)(53, std::numeric_limits<Scalar>::digits10 * 10 / 3 + 3) + 171,
-                                         boost::multiprecision::digit_base_2>,
-    boost::multiprecision::et_off>;
 
 /// The landscape of the block points of given sizes, over one column: the free coordinates of their basis.
 template <class Real>

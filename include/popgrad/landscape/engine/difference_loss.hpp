@@ -12,6 +12,7 @@
 
 #include <vector>
 
+#include "popgrad/core/wide.hpp"
 #include "popgrad/landscape/engine/residual.hpp"
 
 namespace popgrad::detail {
@@ -44,8 +45,8 @@ Scalar overlap_remainder(const Angle<Scalar>& angle, Scalar tau) {
   return 2 * angle.sine * half_sine * half_sine - angle.cosine * tau_less_sine;
 }
 
-/// Takes neurons that are not zero and have entries of size about 1. `Wide` holds a few short sums exactly.
-template <class Scalar, class Wide>
+/// Takes neurons that are not zero and have entries of size about 1.
+template <class Scalar>
 class DifferenceLoss {
  public:
   explicit DifferenceLoss(const Residual<Scalar>& residual)
@@ -109,16 +110,16 @@ class DifferenceLoss {
     const Index anchor = cluster.members[0];
     const auto v = residual.neurons.col(anchor);
     const Scalar length = u_.norms(anchor);
-    Wide signed_share = 0;
-    Wide share = 0;
+    Wide<Scalar> signed_share = 0;
+    Wide<Scalar> share = 0;
     Vector<Scalar> delta(v.size());
     cluster.moment.setZero(v.size());
     for (const Index p : cluster.members) {
       const Scalar top = residual.top(p);
       const Scalar lambda = residual.neurons.col(p).dot(v) / v.dot(v);
       for (Index k = 0; k < v.size(); ++k) delta(k) = std::fma(-lambda, v(k), residual.neurons(k, p));
-      signed_share += Wide(top) * Wide(lambda);
-      share += Wide(top) * Wide(std::abs(lambda));
+      signed_share += Wide<Scalar>(top) * lambda;
+      share += Wide<Scalar>(top) * std::abs(lambda);
       linear_ += top * delta;
 
       // |u| − |λ v|

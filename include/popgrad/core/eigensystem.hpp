@@ -1,0 +1,64 @@
+/// Eigenvalues and eigenvectors of a symmetric matrix, for any scalar.
+#pragma once
+
+#include <Eigen/Eigenvalues>
+
+#include "popgrad/core/types.hpp"
+
+namespace popgrad::detail {
+
+/// Applies Householder's reflection I − τ v vᵀ to the rows of `matrix` from `first` on. As Eigen stores it, the first
+/// entry of v is 1, whatever `stored` has there.
+template <class Scalar>
+void reflect(const Scalar* stored, const Scalar& tau, Index first, Matrix<Scalar>& matrix) {
+  const Index size = matrix.rows() - first - 1;
+  const Eigen::Map<const Vector<Scalar>> v(stored + 1, size);
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    Scalar* const column = &matrix(first, j);
+    Eigen::Map<Vector<Scalar>> rest(column + 1, size);
+    const Scalar along = tau * (*column + v.cwiseProduct(rest).sum());
+    *column -= along;
+    rest -= v * along;
+  }
+}
+
+template <class Scalar>
+struct Eigensystem {
+  Vector<Scalar> values;   ///< ascending
+  Matrix<Scalar> vectors;  ///< a column for each value, if they were asked for
+  bool converged = false;
+};
+
+/// Reads the lower triangle of a matrix that is not empty. These are the two stages of Eigen's SelfAdjointEigenSolver,
+/// A = Q T Qᵀ and T = Z Λ Zᵀ. It would form Q by blocked products, which take longer to compile than all the rest; here
+/// the reflections of Q are applied to Z.
+template <class Scalar>
+Eigensystem<Scalar> eigensystem(Matrix<Scalar> matrix, Eigen::DecompositionOptions wanted) {
+  using std::abs;
+  const Index n = matrix.rows();
+  Scalar unit = (std::numeric_limits<Scalar>::min)();
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = j; i < n; ++i) unit = std::max<Scalar>(unit, abs(matrix(i, j)));
+  }
+  matrix /= unit;
+  const Eigen::Tridiagonalization<Matrix<Scalar>> reduced(matrix);
+  const Matrix<Scalar>& packed = reduced.packedMatrix();
+  Vector<Scalar> diagonal(n);
+  Vector<Scalar> beside(n - 1);
+  for (Index k = 0; k < n; ++k) diagonal(k) = packed(k, k);
+  for (Index k = 0; k + 1 < n; ++k) beside(k) = packed(k + 1, k);
+  Eigen::SelfAdjointEigenSolver<Matrix<Scalar>> solver;
+  solver.computeFromTridiagonal(diagonal, beside, wanted);
+  Eigensystem<Scalar> result{solver.eigenvalues(), {}, solver.info() == Eigen::Success};
+  result.values *= unit;
+  if (wanted != Eigen::ComputeEigenvectors) return result;
+
+  result.vectors = solver.eigenvectors();
+  const Vector<Scalar> tau = reduced.householderCoefficients();
+  for (Index k = n - 2; k >= 0; --k) {
+    reflect(&packed(k + 1, k), tau(k), k + 1, result.vectors);
+  }
+  return result;
+}
+
+}  // namespace popgrad::detail
