@@ -18,6 +18,10 @@ popgrad::BlockPoint<double> as_block_point(const FamilyMember& member, double k)
           Eigen::VectorXd{{value(member.b), 0}}};
 }
 
+Eigen::MatrixXd middles(const popgrad::Matrix<every_width::Bounds>& matrix) {
+  return matrix.unaryExpr([](const every_width::Bounds& x) { return x.midpoint(); });
+}
+
 every_width::Box off_the_family() {
   every_width::Box unknowns;
   unknowns << 0.7, -1.9, 0.4, 0.9, 1.5;
@@ -78,15 +82,14 @@ TEST_CASE("The formulas for every k give the dense loss, gradient and eigenvalue
 
     const Eigen::MatrixXd g = landscape.gradient(students) * (2 * popgrad::detail::pi<double>() * (k - 1));
     const every_width::Five<double> entries{g(0, 0), g(1, 0), g(k - 1, 0), g(0, k - 1), g(k - 1, k - 1)};
-    CHECK((popgrad::detail::midpoints<double>(member.equations()) - entries).norm() < 1e-11);
+    CHECK((middles(member.equations()) - entries).norm() < 1e-11);
 
     const every_width::ScaledHessian small(member);
-    const Eigen::VectorXd unscale = popgrad::detail::midpoints<double>(small.metric()).cwiseSqrt().cwiseInverse();
+    const Eigen::VectorXd unscale = middles(small.metric()).cwiseSqrt().cwiseInverse();
     const auto eigenvalues = [](const Eigen::MatrixXd& matrix) -> Eigen::ArrayXd {
       return Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(matrix).eigenvalues();
     };
-    const Eigen::ArrayXd few =
-        eigenvalues(unscale.asDiagonal() * popgrad::detail::midpoints<double>(small.matrix()) * unscale.asDiagonal());
+    const Eigen::ArrayXd few = eigenvalues(unscale.asDiagonal() * middles(small.matrix()) * unscale.asDiagonal());
     const Eigen::ArrayXd all = eigenvalues(landscape.hessian(students));
     for (const double value : all) CHECK((few - value).abs().minCoeff() < 1e-11);
     for (const double value : few) CHECK((all - value).abs().minCoeff() < 1e-11);
