@@ -10,6 +10,19 @@ namespace {
 
 constexpr py::ssize_t entry_size = sizeof(double);
 
+/// Up to this many entries a plain copy is quicker than NumPy's general one, and than handing memory over. It matters
+/// because a small gradient takes under a microsecond.
+constexpr Index small_size = 1024;
+
+template <class Entries>
+py::array copy_of(const Entries& entries, bool is_flat) {
+  using Columns = py::array_t<double, py::array::f_style>;
+  Columns array = is_flat ? Columns({entries.size()}, {entry_size})
+                          : Columns({entries.rows(), entries.cols()}, {entry_size, entry_size * entries.rows()});
+  Eigen::Map<Matrix<double>>(array.mutable_data(), entries.rows(), entries.cols()) = entries;
+  return std::move(array);
+}
+
 /// Whether it is exactly an ndarray, and so has no mask.
 bool is_plain_array(py::handle object) {
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> type;
@@ -50,8 +63,9 @@ bool is_real(const py::dtype& type) {
 /// The argument as NumPy reads it. A cast would drop an imaginary part and parse a string, so those are refused.
 py::array real_array(const Argument& argument) {
   const py::handle object = argument.object;
-  refuse_mask(argument);
-  py::array array = is_plain_array(object) ? py::reinterpret_borrow<py::array>(object) : py::array::ensure(object);
+  const bool is_plain = is_plain_array(object);
+  if (!is_plain) refuse_mask(argument);
+  py::array array = is_plain ? py::reinterpret_borrow<py::array>(object) : py::array::ensure(object);
   // PyTorch hands NumPy no tensor that is in bfloat16, on a GPU or part of a graph.
   if (!array && py::hasattr(object, "tolist")) array = py::array::ensure(call(object.attr("tolist"), py::tuple()));
   if (!array || !is_real(array.dtype())) argument.refuse("an array of real numbers");
@@ -77,7 +91,11 @@ py::array viewable_columns(const Argument& argument) {
   if (array.strides(0) == entry_size && (array.ndim() == 1 || array.strides(1) >= array.shape(0) * entry_size)) {
     return array;
   }
-  return py::array_t<double, py::array::f_style>(array);
+  if (array.ndim() == 1 || array.size() > small_size || (array.flags() & py::array::c_style) == 0) {
+    return packed_columns(array);
+  }
+  const Eigen::Map<const Matrix<double>> rows(static_cast<const double*>(array.data()), array.shape(1), array.shape(0));
+  return copy_of(rows.transpose(), false);
 }
 
 /// NumPy leaves the stride of an axis of length 1 arbitrary.
@@ -186,6 +204,12 @@ int take_position(const Argument& argument, const char* enum_name) {
     names += (position++ == 0 ? "" : ", ") + std::string(name);
   }
   argument.refuse("one of " + names);
+}
+
+py::object give_array(Matrix<double> matrix, bool is_flat) {
+  if (matrix.size() <= small_size) return copy_of(matrix, is_flat);
+  const py::object array = py::cast(std::move(matrix));
+  return is_flat ? array.attr("ravel")() : array;
 }
 
 void require_instance(const Argument& argument, py::handle type) {

@@ -132,11 +132,13 @@ decltype(auto) take(const Argument& argument) {
   }
 }
 
-/// A matrix's memory goes over to NumPy, with no copy.
+/// A large matrix's memory goes over to NumPy, with no copy.
+py::object give_array(Matrix<double> matrix, bool is_flat);
+
 template <class T>
 py::object give(T value) {
   if constexpr (std::is_same_v<T, Shaped>) {
-    return value.is_flat ? give(Vector<double>(value.matrix)) : give(std::move(value.matrix));
+    return give_array(std::move(value.matrix), value.is_flat);
   } else if constexpr (is_instance<T, std::vector>) {
     py::list list;
     for (auto& item : value) list.append(give(std::move(item)));
