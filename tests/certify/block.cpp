@@ -42,7 +42,7 @@ TEST_CASE("A point that is a minimum only among the symmetric ones is a saddle",
   support::check_certificate(certify(found.point), popgrad::Verdict::saddle, summed_loss(residual),
                              dense.eigenvalues()(0), 1e-13);
 
-  const auto wide = popgrad::detail::to_blocks<popgrad::detail::Wide<double>>(found.point);
+  const auto wide = popgrad::detail::cast_point<popgrad::detail::Wide<double>>(found.point);
   const popgrad::detail::BlockBasis<popgrad::detail::Wide<double>> basis(wide.sizes);
   const Eigen::MatrixXd symmetric = block_hessian(basis, wide).symmetric_sector().cast<double>();
   CHECK(Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(symmetric).eigenvalues()(0) > 0.01);

@@ -10,7 +10,7 @@ namespace detail {
 template <class Real>
 Evidence<Real> block_evidence(const Blocks<Real>& anchor, const Blocks<Real>& center) {
   using Bounds = Interval<Real>;
-  const Blocks<Bounds> point = anchor.template cast<Bounds>();
+  const Blocks<Bounds> point = cast_point<Bounds>(anchor);
   const BlockBasis<Bounds> basis(point.sizes);
   Evidence<Real> evidence;
   evidence.loss = block_loss(basis, point);
@@ -25,13 +25,13 @@ Evidence<Real> block_evidence(const Blocks<Real>& anchor, const Blocks<Real>& ce
         lesser(evidence.smallest_eigenvalue, enclose_eigenvalues(sectors[s].matrix).smallest);
   }
 
-  Blocks<Bounds> difference = center.template cast<Bounds>();
+  Blocks<Bounds> difference = cast_point<Bounds>(center);
   difference.blocks -= point.blocks;
   difference.within -= point.within;
   const Vector<Bounds> norms = basis.norms(point);
   const Vector<Bounds> offsets = basis.norms(difference);
   evidence.shortest = norms(0);
-  for (Index g = 0; g < point.groups(); ++g) {
+  for (Index g = 0; g < basis.groups(); ++g) {
     evidence.shortest = lesser(evidence.shortest, norms(g));
     evidence.total += basis.size(g) * (norms(g) + 1);
     evidence.students += basis.size(g);
@@ -53,10 +53,10 @@ Certificate<BlockPoint<Scalar>> certify(const BlockPoint<Scalar>& point, const C
   if (const Index zero = detail::first_zero_group(point); zero >= 0) {
     return detail::undecided(point, "the neurons of group ", zero, " are zero, where the loss has no derivative");
   }
-  const auto found = detail::polish_blocks(detail::to_blocks<Real>(point), options.polish_radius);
+  const auto found = detail::polish_blocks(detail::cast_point<Real>(point), options.polish_radius);
   if (!found.is_critical && options.polish_radius > 0) return detail::no_critical_point(point, options);
-  const BlockPoint<Scalar> center = detail::to_point<Scalar>(found.point);
-  return detail::conclude(center, detail::block_evidence(found.point, detail::to_blocks<Real>(center)));
+  const BlockPoint<Scalar> center = detail::cast_point<Scalar, Index>(found.point);
+  return detail::conclude(center, detail::block_evidence(found.point, detail::cast_point<Real>(center)));
 }
 
 }  // namespace popgrad

@@ -9,35 +9,10 @@
 
 namespace popgrad::detail {
 
-/// A block point whose sizes are real: each is 1, or at least 2.
+/// The entry of a neuron of group g at a coordinate of group l that is not its own.
 template <class Real>
-struct Blocks {
-  std::vector<double> sizes;
-  Matrix<Real> blocks;
-  Vector<Real> within;
-
-  Index groups() const { return blocks.cols(); }
-
-  /// The entry of a neuron of group g at a coordinate of group l that is not its own.
-  const Real& beside(Index l, Index g) const { return l == g ? within(g) : blocks(l, g); }
-
-  template <class Other>
-  Blocks<Other> cast() const {
-    return {sizes, blocks.template cast<Other>(), within.template cast<Other>()};
-  }
-};
-
-template <class Real, class Scalar>
-Blocks<Real> to_blocks(const BlockPoint<Scalar>& point) {
-  return Blocks<Scalar>{{point.sizes.begin(), point.sizes.end()}, point.blocks, point.within}.template cast<Real>();
-}
-
-/// The sizes must be whole.
-template <class Scalar, class Real>
-BlockPoint<Scalar> to_point(const Blocks<Real>& point) {
-  BlockPoint<Scalar> result{{}, point.blocks.template cast<Scalar>(), point.within.template cast<Scalar>()};
-  for (const double size : point.sizes) result.sizes.push_back(static_cast<Index>(size));
-  return result;
+const Real& entry_beside(const Blocks<Real>& point, Index l, Index g) {
+  return l == g ? point.within(g) : point.blocks(l, g);
 }
 
 enum class Partner { student, teacher, own_teacher };
@@ -121,7 +96,7 @@ class BlockBasis {
     Vector<Real> result(m_);
     Vector<Real> neuron(m_ + 1);
     for (Index g = 0; g < m_; ++g) {
-      for (Index l = 0; l < m_; ++l) neuron(l) = root(l, l == g ? 1 : 0) * point.beside(l, g);
+      for (Index l = 0; l < m_; ++l) neuron(l) = root(l, l == g ? 1 : 0) * entry_beside(point, l, g);
       neuron(m_) = point.blocks(g, g);
       result(g) = neuron.norm();
     }
@@ -163,13 +138,13 @@ Vector<Real> basis_products(const BlockBasis<Real>& basis, Vector<Real> projecte
 template <class Real, class Visit>
 void for_each_block_pair(const BlockBasis<Real>& basis, const Blocks<Real>& point, const Vector<Real>& norms,
                          const Visit& visit) {
-  const Index m = point.groups();
+  const Index m = basis.groups();
   BlockPair<Real> pair;
   const auto direction = [&](Index group, bool is_j) {
     Vector<Real> x = Vector<Real>::Zero(m + 2);
-    for (Index l = 0; l < m; ++l) x(l) = basis.root(l, pair.taken(l)) * point.beside(l, group);
+    for (Index l = 0; l < m; ++l) x(l) = basis.root(l, pair.taken(l)) * entry_beside(point, l, group);
     x(is_j ? m + 1 : m) = point.blocks(group, group);
-    if (pair.partner != Partner::own_teacher) x(is_j ? m : m + 1) = point.beside(is_j ? pair.g : pair.h, group);
+    if (pair.partner != Partner::own_teacher) x(is_j ? m : m + 1) = entry_beside(point, is_j ? pair.g : pair.h, group);
     for (Index l = 0; l < m + 2; ++l) x(l) = UnitEntry<Real>::of(x(l), norms(group));
     return x;
   };
@@ -196,7 +171,7 @@ Real block_loss(const BlockBasis<Real>& basis, const Blocks<Real>& point) {
   const Vector<Real> norms = basis.norms(point);
   Real width(0);
   Real total(0);
-  for (Index g = 0; g < point.groups(); ++g) {
+  for (Index g = 0; g < basis.groups(); ++g) {
     width += Real(basis.size(g));
     total += Real(basis.size(g)) * pi<Real>() * norms(g) * norms(g);
   }

@@ -10,14 +10,15 @@ namespace popgrad {
 
 /// k students for the teacher I_k. Neurons and coordinates fall in the same m groups. A neuron of group j has
 /// `blocks(j, j)` at its own coordinate, `within(j)` at its group's other coordinates, and `blocks(i, j)` at those of
-/// group i. For a group of one, `within` has no effect.
-template <class ScalarType = double>
+/// group i. For a group of one, `within` has no effect. The calls take whole sizes; a continuation passes through real
+/// ones.
+template <class ScalarType = double, class Size = Index>
 struct BlockPoint {
   using Scalar = ScalarType;
 
-  std::vector<Index> sizes;  ///< m sizes, which add up to k
-  Matrix<Scalar> blocks;     ///< m × m
-  Vector<Scalar> within;     ///< m
+  std::vector<Size> sizes;  ///< m sizes, which add up to k
+  Matrix<Scalar> blocks;    ///< m × m
+  Vector<Scalar> within;    ///< m
 
   POPGRAD_FIELDS(sizes, blocks, within);
 };
@@ -29,6 +30,18 @@ inline constexpr Index max_block_width = 1'000'000'000'000;
 inline constexpr Index max_block_groups = 16;
 
 namespace detail {
+
+/// A block point whose sizes are real: each is 1, or at least 2.
+template <class Real>
+using Blocks = BlockPoint<Real, double>;
+
+/// The same point with other types of entries and sizes. Real sizes must be whole to become an Index.
+template <class To, class Size = double, class Point>
+BlockPoint<To, Size> cast_point(const Point& point) {
+  BlockPoint<To, Size> result{{}, point.blocks.template cast<To>(), point.within.template cast<To>()};
+  for (const auto size : point.sizes) result.sizes.push_back(static_cast<Size>(size));
+  return result;
+}
 
 /// Returns k.
 template <class Scalar>

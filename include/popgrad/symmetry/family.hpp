@@ -35,7 +35,7 @@ struct FamilyMember {
   /// Throws std::domain_error unless the width is whole.
   BlockPoint<Scalar> point() const {
     detail::check_domain(width == std::floor(width), "point", "width", width, "a whole number");
-    return detail::to_point<Scalar>(detail::Blocks<Scalar>{sizes, blocks, within});
+    return detail::cast_point<Scalar, Index>(*this);
   }
 
   POPGRAD_FIELDS(width, sizes, blocks, within, loss, smallest_eigenvalue);
@@ -194,7 +194,7 @@ Family<Scalar> follow_family(const BlockPoint<Scalar>& start, const std::vector<
   const auto origin = static_cast<double>(std::accumulate(start.sizes.begin(), start.sizes.end(), Index{0}));
   const double others = origin - static_cast<double>(start.sizes[group]);
   Family<Scalar> family{{}, {}, origin, origin, Status::lost};
-  const auto first = detail::polish_blocks(detail::to_blocks<Real>(start), 0.01);
+  const auto first = detail::polish_blocks(detail::cast_point<Real>(start), 0.01);
   if (!first.is_critical) return family;
   family.status = Status::completed;
 
@@ -212,7 +212,7 @@ Family<Scalar> follow_family(const BlockPoint<Scalar>& start, const std::vector<
         family.highest_width = (std::max)(family.highest_width, path.size() + others);
         if (const auto turn = path.last_turn()) family.turns.push_back({turn->width + others, turn->minimum_above});
       }
-      const auto point = path.current().point.template cast<Scalar>();
+      const auto point = detail::cast_point<Scalar>(path.current().point);
       reached[*width] = {*width,
                          point.sizes,
                          point.blocks,

@@ -117,7 +117,7 @@ Scalar rounded_loss(const Blocks<Real>& point) {
 template <class Scalar>
 Scalar loss(const BlockPoint<Scalar>& point) {
   detail::check_block_point("loss", point);
-  return detail::rounded_loss<Scalar>(detail::to_blocks<detail::Wide<Scalar>>(point));
+  return detail::rounded_loss<Scalar>(detail::cast_point<detail::Wide<Scalar>>(point));
 }
 
 /// The gradient of `to_dense(point)`, which has the same symmetry, in O(m³) time. These are entries of the k × k
@@ -125,9 +125,9 @@ Scalar loss(const BlockPoint<Scalar>& point) {
 template <class Scalar>
 BlockPoint<Scalar> gradient(const BlockPoint<Scalar>& point) {
   detail::check_block_point("gradient", point);
-  const auto wide = detail::to_blocks<detail::Wide<Scalar>>(point);
+  const auto wide = detail::cast_point<detail::Wide<Scalar>>(point);
   const detail::BlockBasis<detail::Wide<Scalar>> basis(wide.sizes);
-  return detail::to_point<Scalar>(basis.point(detail::block_gradient(basis, wide)));
+  return detail::cast_point<Scalar, Index>(basis.point(detail::block_gradient(basis, wide)));
 }
 
 /// Newton's method among the block points of the same sizes. What it finds is critical among all k × k matrices, and
@@ -136,8 +136,8 @@ template <class Scalar>
 BlockNewton<Scalar> newton(const BlockPoint<Scalar>& point, const NewtonOptions& options = {}) {
   detail::check_positive_option("newton", "radius", options.radius);
   detail::check_smooth_block_point("newton", point);
-  const auto found = detail::polish_blocks(detail::to_blocks<detail::Wide<Scalar>>(point), options.radius);
-  return {detail::to_point<Scalar>(found.point), detail::rounded_loss<Scalar>(found.point),
+  const auto found = detail::polish_blocks(detail::cast_point<detail::Wide<Scalar>>(point), options.radius);
+  return {detail::cast_point<Scalar, Index>(found.point), detail::rounded_loss<Scalar>(found.point),
           found.is_critical ? Status::converged : Status::lost};
 }
 
