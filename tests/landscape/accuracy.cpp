@@ -36,26 +36,38 @@ class AccuracyRow {
     const double scale = sum_of_norms(students, teachers);
     gradient_ = std::max(gradient_, distance(popgrad::gradient(students, teachers), precise.gradient()) / scale / eps);
     const double shortest = students.colwise().stableNorm().minCoeff();
-    if (shortest == 0 || students.size() > 12) return;
-    const MatrixXd hessian = precise.hessian();
-    hessian_ = std::max(hessian_, distance(popgrad::hessian(students, teachers), hessian) / (eps * (scale / shortest)));
-    MatrixXd direction = gaussian(students.rows(), students.cols(), 9);
-    direction /= direction.cwiseAbs().sum();
-    const MatrixXd product = popgrad::hessian_times(students, teachers, direction);
-    hessian_ =
-        std::max(hessian_, distance(product.reshaped(), hessian * direction.reshaped()) / (eps * (scale / shortest)));
+    if (shortest > 0) add_hessian(students, teachers, precise, eps * (scale / shortest));
   }
 
-  void check(const char* family) const {
+  /// The bounds are about four times what was measured, and well inside the promises.
+  void check(const char* family, double loss, double relative_loss, double gradient, double hessian) const {
     std::printf("| %s | %.2f | %.0e | %.2f | %.2f |\n", family, loss_, relative_loss_, gradient_, hessian_);
     CAPTURE(family);
-    CHECK(loss_ <= 16);
-    CHECK(relative_loss_ <= 1e-9);
-    CHECK(gradient_ <= 64);
-    CHECK(hessian_ <= 64);
+    CHECK(loss_ <= loss);
+    CHECK(relative_loss_ <= relative_loss);
+    CHECK(gradient_ <= gradient);
+    CHECK(hessian_ <= hessian);
   }
 
  private:
+  /// A small Hessian is compared whole. Of a large one, three columns are, and its product with a random direction.
+  void add_hessian(const MatrixXd& students, const MatrixXd& teachers, const support::PreciseRelu& precise,
+                   double unit) {
+    const Eigen::Index size = students.size();
+    const MatrixXd hessian = popgrad::hessian(students, teachers);
+    MatrixXd direction = gaussian(students.rows(), students.cols(), 9);
+    direction /= direction.cwiseAbs().sum();
+    Eigen::VectorXd product = Eigen::VectorXd::Zero(size);
+    for (Eigen::Index n = 0; n < size; n += size <= 12 ? 1 : (size - 1) / 2) {
+      const Eigen::VectorXd column = precise.hessian_column(n);
+      hessian_ = std::max(hessian_, distance(hessian.col(n), column) / unit);
+      product += column * direction(n);
+    }
+    if (size > 12) product = support::PreciseRelu::rounded(precise.stacked_hessian_times(direction));
+    hessian_ = std::max({hessian_, distance(hessian * direction.reshaped(), product) / unit,
+                         distance(popgrad::hessian_times(students, teachers, direction).reshaped(), product) / unit});
+  }
+
   double loss_ = 0;
   double relative_loss_ = 0;
   double gradient_ = 0;
@@ -88,7 +100,7 @@ TEST_CASE("Accuracy: the table of errors holds against 100 digits") {
        {std::array{1, 3, 2}, {2, 2, 2}, {3, 4, 1}, {6, 2, 5}, {20, 20, 20}, {3, 50, 30}, {700, 3, 3}}) {
     row.add(gaussian(d, k, 1), gaussian(d, m, 2));
   }
-  row.check("random, d from 1 to 700");
+  row.check("random, d from 1 to 700", 0.3, 2e-15, 0.9, 1.1);
 
   row = {};
   for (const double angle : support::edge_angles) {
@@ -99,7 +111,7 @@ TEST_CASE("Accuracy: the table of errors holds against 100 digits") {
     students.col(1) = turned(teachers.col(0), angle, 1.7, 6);
     row.add(students, teachers);
   }
-  row.check("a pair at an angle from 0 to π");
+  row.check("a pair at an angle from 0 to π", 0.3, 2e-15, 0.9, 1.1);
 
   row = {};
   const Eigen::Vector3d ones(1, 1, 1);
@@ -109,8 +121,8 @@ TEST_CASE("Accuracy: the table of errors holds against 100 digits") {
   row.add((MatrixXd(3, 2) << ones, 0 * ones).finished(), gaussian(3, 2, 7));
   row.add(gaussian(3, 2, 7), (MatrixXd(3, 2) << ones, 0 * ones).finished());
   row.add(gaussian(3, 2, 7), MatrixXd(3, 0));
-  row.add(MatrixXd::Ones(5000, 2), MatrixXd::Constant(5000, 1, 0.3));
-  row.check("equal, opposite and zero neurons");
+  row.add(MatrixXd::Ones(1500, 2), MatrixXd::Constant(1500, 1, 0.3));
+  row.check("equal, opposite and zero neurons", 4, 8e-15, 2, 1.1);
 
   row = {};
   for (const double scale : {1e-300, 1e-200, 1e-100, 1e100, 1e200, 1e306}) {
@@ -122,7 +134,7 @@ TEST_CASE("Accuracy: the table of errors holds against 100 digits") {
     students.col(0) *= scale;
     row.add(students, teachers);
   }
-  row.check("entries from 1e-300 to 1e306");
+  row.check("entries from 1e-300 to 1e306", 0.6, 2e-15, 1.6, 1.7);
 
   row = {};
   unsigned seed = 10;
@@ -142,7 +154,7 @@ TEST_CASE("Accuracy: the table of errors holds against 100 digits") {
     astride << 0.5, 0.5, noise, -noise;
     row.add(astride, Eigen::Vector2d(1, 0));
   }
-  row.check("from 0.1 to 0 away from a global minimum");
+  row.check("from 0.1 to 0 away from a global minimum", 0.25, 1e-10, 0.5, 1);
 }
 
 TEST_CASE("Accuracy holds in a million dimensions, where equal entries make rounding errors add up") {
@@ -160,16 +172,41 @@ TEST_CASE("Accuracy holds in a million dimensions, where equal entries make roun
 }
 
 TEST_CASE("The difference form of the loss stays within its own error bound, and that bound is of use") {
-  for (unsigned seed = 0; seed < 60; ++seed) {
-    const MatrixXd teachers = gaussian(2 + seed % 5, 1 + seed % 4, seed);
+  for (unsigned seed = 0; seed < 180; ++seed) {
+    MatrixXd teachers = gaussian(2 + seed % 5, 2 + seed % 4, seed);
+    // Lines on either side of the angle below which the quadratic part is not summed apart.
+    if (seed >= 90)
+      teachers.col(1) = turned(teachers.col(0), std::pow(3.0, -1.0 - seed % 8), seed % 7 < 3 ? -2 : 1, seed + 200);
     const double noise = std::pow(10.0, -static_cast<double>(seed % 15));
-    const MatrixXd students = near_optimum(teachers, 1 + static_cast<int>(seed / 30), noise, seed + 100);
+    const MatrixXd students = near_optimum(teachers, 1 + static_cast<int>(seed / 30 % 3), noise, seed + 100);
     const auto residual = popgrad::detail::plain_residual<double>(students, teachers);
-    const auto estimate = popgrad::detail::DifferenceLoss<double>(residual).estimate();
     const auto wanted = static_cast<double>(support::PreciseRelu(students, teachers).loss());
+    popgrad::detail::DifferenceLoss<double> difference(residual);
+    const auto estimate = difference.estimate();
+    difference.refine(residual);
+    const auto refined = difference.estimate();
     CAPTURE(seed);
     CHECK(std::abs(estimate.value - wanted) <= estimate.error);
-    if (seed < 30) CHECK(estimate.error <= 1e-10 * wanted);
+    CHECK(std::abs(refined.value - wanted) <= refined.error);
+    if (seed < 90) CHECK(estimate.error <= 1e-10 * wanted);
+  }
+}
+
+TEST_CASE("Where students share each teacher and the loss is of third order, the difference form still serves") {
+  for (const MatrixXd& teachers : {MatrixXd(MatrixXd::Identity(8, 8)), gaussian(5, 8, 1)}) {
+    for (int digits = 2; digits <= 18; ++digits) {
+      const MatrixXd apart = std::pow(10.0, -digits) * gaussian(teachers.rows(), 8, digits);
+      MatrixXd students(teachers.rows(), 16);
+      students << 0.25 * teachers + apart, 0.75 * teachers - apart;
+      const auto residual = popgrad::detail::plain_residual<double>(students, teachers);
+      const auto wanted = static_cast<double>(support::PreciseRelu(students, teachers).loss());
+      popgrad::detail::DifferenceLoss<double> difference(residual);
+      if (digits > 7) difference.refine(residual);
+      const auto estimate = difference.estimate();
+      CAPTURE(digits, wanted);
+      CHECK(std::abs(estimate.value - wanted) <= estimate.error);
+      CHECK(estimate.error <= 1e-9 * wanted + 1e-60);
+    }
   }
 }
 

@@ -30,28 +30,74 @@ class PreciseRelu {
     return sum / (4 * pi_);
   }
 
+  using Entries = std::vector<Digits100>;
+
   Eigen::MatrixXd gradient() const { return rounded(stacked_gradient()).reshaped(Eigen::AutoSize, students_); }
 
-  /// Central differences of the gradient, with steps of 1e-25 of each neuron.
-  Eigen::MatrixXd hessian() const {
-    const auto d = static_cast<Eigen::Index>(neurons_[0].size());
-    Eigen::MatrixXd result(d * students_, d * students_);
-    for (Eigen::Index n = 0; n < result.cols(); ++n) {
-      const Digits100 step = norm(neurons_[n / d]) * 1e-25;
+  /// The Hessian times a direction, columns stacked: a central difference of the gradient, over a step that moves no
+  /// student by more than 1e-`digits` of its norm. The error is of the order of that step's square where the loss is
+  /// smooth, and of the step where neurons are parallel.
+  Entries stacked_hessian_times(const Eigen::MatrixXd& direction, int digits = 25) const {
+    Digits100 step = std::numeric_limits<Digits100>::max();
+    for (Eigen::Index i = 0; i < students_; ++i) {
+      const double length = direction.col(i).norm();
+      if (length > 0) step = std::min<Digits100>(step, norm(neurons_[i]) / length / pow(Digits100(10), digits));
+    }
+    const auto gradient_at = [&](const Digits100& time) {
       PreciseRelu moved = *this;
-      moved.neurons_[n / d][n % d] += step;
-      Entries slope = moved.stacked_gradient();
-      moved.neurons_[n / d][n % d] -= 2 * step;
-      const Entries behind = moved.stacked_gradient();
-      for (std::size_t m = 0; m < slope.size(); ++m) slope[m] = (slope[m] - behind[m]) / (2 * step);
-      result.col(n) = rounded(slope);
+      for (Eigen::Index n = 0; n < direction.size(); ++n) {
+        moved.neurons_[n / direction.rows()][n % direction.rows()] += time * direction(n);
+      }
+      return moved.stacked_gradient();
+    };
+    Entries slope = gradient_at(step);
+    const Entries behind = gradient_at(-step);
+    for (std::size_t m = 0; m < slope.size(); ++m) slope[m] = (slope[m] - behind[m]) / (2 * step);
+    return slope;
+  }
+
+  /// Column n of the Hessian.
+  Eigen::VectorXd hessian_column(Eigen::Index n) const {
+    Eigen::MatrixXd direction = Eigen::MatrixXd::Zero(static_cast<Eigen::Index>(neurons_[0].size()), students_);
+    direction(n) = 1;
+    return rounded(stacked_hessian_times(direction));
+  }
+
+  Eigen::MatrixXd hessian() const {
+    const auto size = static_cast<Eigen::Index>(neurons_[0].size()) * students_;
+    Eigen::MatrixXd result(size, size);
+    for (Eigen::Index n = 0; n < size; ++n) result.col(n) = hessian_column(n);
+    return result;
+  }
+
+  Entries stacked_gradient() const {
+    Entries result;
+    Entries squares;
+    for (const Entries& u : neurons_) squares.push_back(dot(u, u));
+    for (Eigen::Index i = 0; i < students_; ++i) {
+      const Entries& w = neurons_[i];
+      Entries column(w.size());
+      for (std::size_t q = 0; q < neurons_.size(); ++q) {
+        const Entries& u = neurons_[q];
+        if (squares[i] == 0 || squares[q] == 0) continue;
+        const Digits100 c = &w == &u ? Digits100(1) : cosine(w, u);
+        const Digits100 along_u = sign(q) * acos(-c) / (2 * pi_);
+        const Digits100 along_w = sign(q) * sqrt((1 - c * c) * squares[q] / squares[i]) / (2 * pi_);
+        for (std::size_t k = 0; k < w.size(); ++k) column[k] += along_u * u[k] + along_w * w[k];
+      }
+      result.insert(result.end(), column.begin(), column.end());
     }
     return result;
   }
 
- private:
-  using Entries = std::vector<Digits100>;
+  static Eigen::VectorXd rounded(const Entries& entries) {
+    Eigen::VectorXd result(entries.size());
+    std::transform(entries.begin(), entries.end(), result.begin(),
+                   [](const Digits100& x) { return static_cast<double>(x); });
+    return result;
+  }
 
+ private:
   static Digits100 dot(const Entries& u, const Entries& v) {
     Digits100 sum = 0;
     for (std::size_t k = 0; k < u.size(); ++k) sum += u[k] * v[k];
@@ -64,32 +110,7 @@ class PreciseRelu {
     return std::clamp<Digits100>(dot(u, v) / sqrt(dot(u, u) * dot(v, v)), -1, 1);
   }
 
-  static Eigen::VectorXd rounded(const Entries& entries) {
-    Eigen::VectorXd result(entries.size());
-    std::transform(entries.begin(), entries.end(), result.begin(),
-                   [](const Digits100& x) { return static_cast<double>(x); });
-    return result;
-  }
-
   int sign(std::size_t p) const { return static_cast<Eigen::Index>(p) < students_ ? 1 : -1; }
-
-  Entries stacked_gradient() const {
-    Entries result;
-    for (Eigen::Index i = 0; i < students_; ++i) {
-      const Entries& w = neurons_[i];
-      Entries column(w.size());
-      for (std::size_t q = 0; q < neurons_.size(); ++q) {
-        const Entries& u = neurons_[q];
-        if (dot(w, w) == 0 || dot(u, u) == 0) continue;
-        const Digits100 c = cosine(w, u);
-        const Digits100 along_u = acos(-c);
-        const Digits100 along_w = sqrt((1 - c * c) * dot(u, u) / dot(w, w));
-        for (std::size_t k = 0; k < w.size(); ++k) column[k] += sign(q) * (along_u * u[k] + along_w * w[k]) / (2 * pi_);
-      }
-      result.insert(result.end(), column.begin(), column.end());
-    }
-    return result;
-  }
 
   Digits100 pi_ = boost::math::constants::pi<Digits100>();
   Eigen::Index students_;

@@ -49,7 +49,7 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
   }
 }
 
-/// The loss of a normalised residual by the cheapest of three forms whose rounding error is small enough.
+/// The loss of a normalised residual by the cheapest of the forms whose rounding error is small enough.
 template <class Scalar>
 Scalar loss_with_digits(const Residual<Scalar>& residual) {
   const Scalar scale = residual.top.cwiseAbs().dot(residual.neurons.colwise().norm().transpose());
@@ -60,8 +60,10 @@ Scalar loss_with_digits(const Residual<Scalar>& residual) {
 
   const Estimate<Scalar> plain{plain_loss(residual), 2 * epsilon<Scalar>() * scale * scale};
   if (is_good(plain)) return plain.value;
-  const Estimate<Scalar> difference = DifferenceLoss<Scalar>(residual).estimate();
-  if (is_good(difference)) return difference.value;
+  DifferenceLoss<Scalar> difference(residual);
+  if (const Estimate<Scalar> estimate = difference.estimate(); is_good(estimate)) return estimate.value;
+  difference.refine(residual);
+  if (const Estimate<Scalar> estimate = difference.estimate(); is_good(estimate)) return estimate.value;
   return static_cast<Scalar>(summed_loss(cast<Wide<Scalar>>(residual)));
 }
 

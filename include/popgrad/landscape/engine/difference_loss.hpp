@@ -8,11 +8,18 @@
 ///
 /// where m_a = Σ n_p and μ_a = Σ n_p η_p are small, and the remainder R has a closed form. Nothing is dropped, and
 /// every term is of second order in the distance to the minimum.
+///
+/// Where several students share a teacher the loss is of third order, and the R_pq cancel. So their quadratic part,
+/// g″ Δ²/2, is summed through the moments too. The cosine changes by Δ = x + y + w, with x = z_a·η_q, y = η_p·z_b and
+/// w = η_p·η_q, and
+///
+///   Σ_pq n_p n_q Δ² = m_a Σ n_q x² + m_b Σ n_p y² + 2 (z_a·μ_b)(μ_a·z_b) + Σ_pq n_p n_q w (2x + 2y + w).
 #pragma once
 
 #include <vector>
 
 #include "popgrad/core/wide.hpp"
+#include "popgrad/landscape/engine/overlap_remainders.hpp"
 #include "popgrad/landscape/engine/residual.hpp"
 
 namespace popgrad::detail {
@@ -28,23 +35,6 @@ struct Estimate {
   }
 };
 
-/// R = g(cos θ) − g(cos θ₀) − g′(cos θ₀)(cos θ − cos θ₀) = sin θ (1 − cos τ) − cos θ (τ − sin τ), where τ = θ − θ₀.
-template <class Scalar>
-Scalar overlap_remainder(const Angle<Scalar>& angle, Scalar tau) {
-  Scalar tau_less_sine = 0;
-  if (std::abs(tau) > 1) {
-    tau_less_sine = tau - std::sin(tau);
-  } else {
-    Scalar term = tau * tau * tau / 6;
-    for (int n = 4; tau_less_sine + term != tau_less_sine; n += 2) {
-      tau_less_sine += term;
-      term *= -tau * tau / Scalar(n * (n + 1));
-    }
-  }
-  const Scalar half_sine = std::sin(tau / 2);
-  return 2 * angle.sine * half_sine * half_sine - angle.cosine * tau_less_sine;
-}
-
 /// Takes neurons that are not zero and have entries of size about 1.
 template <class Scalar>
 class DifferenceLoss {
@@ -54,14 +44,51 @@ class DifferenceLoss {
         masses_(residual.top.cwiseProduct(u_.norms)),
         offsets_(u_.directions.rows(), u_.directions.cols()),
         spreads_(masses_.size()),
+        along_(masses_.size()),
         linear_(Vector<Scalar>::Zero(u_.directions.rows())) {
     form_clusters(residual.students);
     for (Cluster& cluster : clusters_) measure(residual, cluster);
   }
 
-  Estimate<Scalar> estimate() const {
-    // Sums over d terms round like a random walk.
-    const Scalar eps = epsilon<Scalar>() * (16 + std::sqrt(static_cast<Scalar>(linear_.size())));
+  /// Sums m, μ and Σ c u again in the wide scalar, in O(d) for each neuron. Each then has an error of ε times itself,
+  /// where it had ε times the terms that cancel in it.
+  void refine(const Residual<Scalar>& residual) {
+    using Real = Wide<Scalar>;
+    const Index d = linear_.size();
+    std::vector<Real> linear(d);
+    for (Cluster& cluster : clusters_) {
+      std::vector<Real> aligned(d);  // Σ ±c u = m z + μ
+      Real mass;
+      Real length;
+      for (const Index p : cluster.members) {
+        const bool is_reversed = direction(p).dot(residual.neurons.col(p)) < 0;
+        const Real top = residual.top(p);
+        Real square;
+        for (Index k = 0; k < d; ++k) {
+          if (residual.neurons(k, p) == 0) continue;
+          const Real entry = residual.neurons(k, p);
+          const Real term = top * entry;
+          square += entry * entry;
+          linear[k] += term;
+          aligned[k] += is_reversed ? -term : term;
+        }
+        const Real norm = sqrt(square);
+        if (p == cluster.members[0]) length = norm;
+        mass += top * norm;
+      }
+      const Real share = mass / length;
+      for (Index k = 0; k < d; ++k) {
+        cluster.moment(k) = static_cast<Scalar>(aligned[k] - share * residual.neurons(k, cluster.members[0]));
+      }
+      cluster.mass = static_cast<Scalar>(mass);
+      cluster.spread = cluster.moment.norm();
+    }
+    for (Index k = 0; k < d; ++k) linear_(k) = static_cast<Scalar>(linear[k]);
+    linear_terms_ = linear_.norm();
+  }
+
+  Estimate<Scalar> estimate() {
+    const Scalar eps = rounding();
     Estimate<Scalar> even;
     Scalar size = 0;
     Scalar uncertainty = 0;
@@ -71,7 +98,7 @@ class DifferenceLoss {
       add_own_pairs(clusters_[a], row);
       even.add(2 * row.value, 2 * row.error);
       size += std::abs(clusters_[a].mass) + clusters_[a].moment.norm();
-      uncertainty += std::abs(clusters_[a].mass) + clusters_[a].spread;
+      uncertainty += clusters_[a].uncertainty();
     }
     const auto product_error = [eps](Scalar value, Scalar doubt) { return (value + eps * doubt) * eps * doubt; };
     return {linear_.squaredNorm() / 8 + even.value / (4 * pi<Scalar>()),
@@ -83,8 +110,14 @@ class DifferenceLoss {
     std::vector<Index> members;  ///< the first is the anchor, whose direction is z
     Vector<Scalar> moment;       ///< μ
     Scalar mass = 0;             ///< m
-    Scalar spread = 0;           ///< Σ |n_p| times the size of what η_p was computed from
+    Scalar spread = 0;           ///< Σ |n_p| times the size of what η_p was computed from, or |μ| once refined
+
+    /// The errors of m and μ, in units of `rounding`.
+    Scalar uncertainty() const { return std::abs(mass) + spread; }
   };
+
+  /// The relative error of one term. Sums over d entries round like a random walk.
+  Scalar rounding() const { return epsilon<Scalar>() * (16 + std::sqrt(static_cast<Scalar>(linear_.size()))); }
 
   auto direction(Index p) const { return u_.directions.col(p); }
 
@@ -137,21 +170,51 @@ class DifferenceLoss {
     linear_terms_ += std::abs(static_cast<Scalar>(signed_share)) * length + cluster.spread;
   }
 
-  void add_pair_of_clusters(const Cluster& a, const Cluster& b, Estimate<Scalar>& sum) const {
+  void add_pair_of_clusters(const Cluster& a, const Cluster& b, Estimate<Scalar>& sum) {
     const auto z_a = direction(a.members[0]);
     const auto z_b = direction(b.members[0]);
     const Angle<Scalar> base = angle_between(z_a, z_b);
     const Scalar slope = pi<Scalar>() / 2 - base.theta;
+    const Scalar across_a = z_b.dot(a.moment);
+    const Scalar across_b = z_a.dot(b.moment);
     sum.value += a.mass * b.mass * (slope * base.cosine + base.sine) +
-                 slope * (a.mass * z_a.dot(b.moment) + b.mass * z_b.dot(a.moment) + a.moment.dot(b.moment));
+                 slope * (a.mass * across_b + b.mass * across_a + a.moment.dot(b.moment));
+
+    // g″, whose relative error is about ε g″. Between nearly parallel lines it is of no use, and 0 leaves it out.
+    const Scalar curvature = base.sine > Scalar(1e-3) ? 1 / base.sine : 0;
+    const auto add_quadratic = [&](Scalar term, Scalar error) {
+      sum.add(curvature * term, curvature * (error + curvature * std::abs(term)));
+    };
+    add_quadratic(across_a * across_b, std::abs(across_a) * b.uncertainty() +
+                                           (std::abs(across_b) + rounding() * b.uncertainty()) * a.uncertainty());
+    // Sets x for the members of b, or y for those of a.
+    const auto project = [&](const Cluster& own, const Cluster& other) {
+      for (const Index p : own.members) {
+        const Scalar x = along_(p) = spreads_(p) == 0 ? 0 : direction(other.members[0]).dot(offsets_.col(p));
+        add_quadratic(other.mass * masses_(p) * x * x / 2,
+                      other.uncertainty() * std::abs(masses_(p)) * spreads_(p) * spreads_(p));
+      }
+    };
+    project(a, b);
+    project(b, a);
+
     for (const Index p : a.members) {
       for (const Index q : b.members) {
-        if (spreads_(p) + spreads_(q) == 0) continue;
-        const Angle<Scalar> angle = angle_between(direction(p), direction(q));
-        const Scalar change_of_cosine = z_a.dot(offsets_.col(q)) + offsets_.col(p).dot(direction(q));
-        const Scalar tau = -2 * std::atan2(change_of_cosine, angle.sine + base.sine);
+        const Scalar spread = spreads_(p) + spreads_(q);
+        if (spread == 0) continue;
         const Scalar weight = masses_(p) * masses_(q);
-        sum.add(weight * overlap_remainder(angle, tau), std::abs(weight * tau) * (spreads_(p) + spreads_(q)));
+        const Scalar w = spreads_(p) == 0 || spreads_(q) == 0 ? 0 : offsets_.col(p).dot(offsets_.col(q));
+        const Scalar change = along_(p) + along_(q) + w;
+        add_quadratic(weight * w * (change - w / 2), std::abs(weight) * spreads_(p) * spreads_(q) * spread);
+        if (curvature > 0 && std::abs(change) <= base.sine * base.sine / 32) {
+          const Scalar size = curvature * change;
+          sum.add(weight * second_order_remainder(base, change), std::abs(weight) * curvature * size * size * spread);
+        } else {
+          const Angle<Scalar> angle = angle_between(direction(p), direction(q));
+          const Scalar tau = -2 * std::atan2(change, angle.sine + base.sine);
+          sum.add(weight * first_order_remainder(angle, tau), std::abs(weight * tau) * spread);
+          add_quadratic(-weight * change * change / 2, std::abs(weight * change) * spread);
+        }
       }
     }
   }
@@ -165,7 +228,7 @@ class DifferenceLoss {
         const Angle<Scalar> angle =
             angle_from_chords<Scalar>((offsets_.col(p) - offsets_.col(q)).norm(), (direction(p) + direction(q)).norm());
         const Scalar weight = masses_(p) * masses_(q);
-        sum.add(weight * overlap_remainder(angle, angle.theta),
+        sum.add(weight * first_order_remainder(angle, angle.theta),
                 std::abs(weight) * angle.theta * angle.theta * (spreads_(p) + spreads_(q)));
       }
     }
@@ -175,6 +238,7 @@ class DifferenceLoss {
   Vector<Scalar> masses_;
   Matrix<Scalar> offsets_;  ///< η
   Vector<Scalar> spreads_;
+  Vector<Scalar> along_;   ///< x and y, for the pair of clusters at hand
   Vector<Scalar> linear_;  ///< Σ c u
   Scalar linear_terms_ = 0;
   std::vector<Cluster> clusters_;
