@@ -8,6 +8,7 @@
 #include "popgrad/certify/block.hpp"
 #include "support/block_points.hpp"
 #include "support/certificates.hpp"
+#include "support/precise_relu.hpp"
 
 namespace {
 
@@ -18,13 +19,14 @@ popgrad::Certificate<Eigen::MatrixXd> certify_for(const Eigen::MatrixXd& student
 
 Eigen::MatrixXd identity(Eigen::Index k) { return Eigen::MatrixXd::Identity(k, k); }
 
-/// Checks a certificate against floating point at its center.
-void check_against_floats(const Eigen::MatrixXd& students, const Eigen::MatrixXd& teachers, popgrad::Verdict verdict) {
+/// Checks a certificate against the reference in 100 digits at its center.
+void check_against_reference(const Eigen::MatrixXd& students, const Eigen::MatrixXd& teachers,
+                             popgrad::Verdict verdict) {
   const auto proof = certify_for(students, teachers);
-  const auto residual = popgrad::detail::plain_residual<double>(proof.center, teachers);
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(summed_hessian(residual));
-  support::check_certificate(proof, verdict, summed_loss(residual), solver.eigenvalues()(0), 1e-13);
-  CHECK(summed_gradient(residual).norm() < 1e-12);
+  const support::PreciseRelu precise(proof.center, teachers);
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(precise.hessian(), Eigen::EigenvaluesOnly);
+  support::check_certificate(proof, verdict, static_cast<double>(precise.loss()), solver.eigenvalues()(0), 1e-13);
+  CHECK(precise.gradient().norm() < 1e-12);
 }
 
 /// Two students of a teacher of two neurons, which they mirror each other across: a saddle.
@@ -61,7 +63,7 @@ TEST_CASE("The teachers are a strict minimum of loss exactly zero, in any order 
   CHECK(proof.center == reversed);
   CHECK(proof.radius > 0);
   const Eigen::MatrixXd teachers = support::gaussian(7, 3, 3);
-  check_against_floats(teachers * 1.001, teachers, popgrad::Verdict::strict_minimum);
+  check_against_reference(teachers * 1.001, teachers, popgrad::Verdict::strict_minimum);
 }
 
 TEST_CASE("A student that matches the sum of two parallel teachers is a strict minimum", "[proof]") {
@@ -72,8 +74,8 @@ TEST_CASE("A student that matches the sum of two parallel teachers is a strict m
 TEST_CASE("Points beside a saddle are proved to be beside a saddle", "[proof]") {
   const Eigen::MatrixXd teachers = Eigen::MatrixXd::Identity(3, 2);
   for (unsigned seed = 0; seed < 5; ++seed) {
-    check_against_floats(mirrored_students() + 1e-3 * support::gaussian(3, 2, seed), teachers,
-                         popgrad::Verdict::saddle);
+    check_against_reference(mirrored_students() + 1e-3 * support::gaussian(3, 2, seed), teachers,
+                            popgrad::Verdict::saddle);
   }
   CHECK(support::reaches(certify_for(mirrored_students(), teachers).loss, 0.0736129325, 1e-10));
 }
@@ -81,13 +83,13 @@ TEST_CASE("Points beside a saddle are proved to be beside a saddle", "[proof]") 
 TEST_CASE("Parallel students are proved to be a saddle where they are one", "[proof]") {
   for (const Eigen::Index k : {2, 3, 8}) {
     const Eigen::MatrixXd students = Eigen::MatrixXd::Constant(k, k, support::saddle_entry(static_cast<double>(k)));
-    check_against_floats(students, identity(k), popgrad::Verdict::saddle);
+    check_against_reference(students, identity(k), popgrad::Verdict::saddle);
   }
   // Splitting a neuron of a spurious minimum opens a way down.
   Eigen::MatrixXd split(6, 7);
   split << support::safran_shamir_point(), 0.3 * support::safran_shamir_point().col(5);
   split.col(5) *= 0.7;
-  check_against_floats(split, identity(6), popgrad::Verdict::saddle);
+  check_against_reference(split, identity(6), popgrad::Verdict::saddle);
 }
 
 TEST_CASE("A minimum that is not isolated is never called strict") {
@@ -157,7 +159,7 @@ TEST_CASE("A short student at a saddle is certified by refining the anchor", "[p
   const Eigen::MatrixXd teachers{{1, 1, -1e-4}, {1e-2, -1e-2, 0}};
   const Eigen::MatrixXd students{{2, -1e-4}, {0, 0}};
   const auto proof = certify_for(students, teachers);
-  check_against_floats(students, teachers, popgrad::Verdict::saddle);
+  check_against_reference(students, teachers, popgrad::Verdict::saddle);
   CHECK(proof.radius < 1e-15);
   CHECK(proof.loss > 0);
 }

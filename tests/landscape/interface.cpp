@@ -82,11 +82,22 @@ TEMPLATE_TEST_CASE("Each scalar keeps its own digits", "", float, long double, s
   const double scale = students.colwise().norm().sum() + teachers.colwise().norm().sum();
   const auto eps = static_cast<double>(std::numeric_limits<TestType>::epsilon());
 
-  CHECK(static_cast<double>(abs(Precise(landscape.loss(w)) - precise.loss())) <= 16 * eps * scale * scale);
-  const popgrad::Matrix<TestType> gradient = landscape.gradient(w);
-  CHECK(distance(gradient.template cast<double>(), precise.gradient()) <= 64 * std::max(eps, support::eps) * scale);
-  CHECK(distance(landscape.hessian(w).template cast<double>(), precise.hessian()) <=
-        64 * std::max(eps, support::eps) * scale);
+  CHECK(static_cast<double>(abs(Precise(landscape.loss(w)) - precise.loss())) <= eps * scale * scale);
+  const auto error = [](const TestType* got, const std::vector<Precise>& wanted) {
+    Precise sum = 0;
+    for (std::size_t n = 0; n < wanted.size(); ++n) sum += abs(Precise(got[n]) - wanted[n]);
+    return static_cast<double>(sum);
+  };
+  CHECK(error(landscape.gradient(w).data(), precise.stacked_gradient()) <= 4 * eps * scale);
+  // Differences of the gradient keep two thirds of its 100 digits.
+  const double hessian_eps = std::max(eps, 1e-65);
+  const popgrad::Matrix<TestType> hessian = landscape.hessian(w);
+  for (Eigen::Index n = 0; n < w.size(); ++n) {
+    const MatrixXd direction = Eigen::VectorXd::Unit(w.size(), n).reshaped(3, 3);
+    const std::vector<Precise> column = precise.stacked_hessian_times(direction, 33);
+    CHECK(error(&hessian(0, n), column) <= 4 * hessian_eps * scale);
+    CHECK(error(landscape.hessian_times(w, direction.cast<TestType>()).data(), column) <= 4 * hessian_eps * scale);
+  }
   // The gradient is homogeneous of degree 1 in all neurons, and each student's pull on it has degree 0 in its own
   // length.
   const popgrad::Landscape<TestType> alone(popgrad::Matrix<TestType>(3, 0));
