@@ -193,6 +193,9 @@ class numeric_limits<popgrad::Interval<Scalar>> : public numeric_limits<Scalar> 
   static constexpr bool has_infinity = false;
   static constexpr bool has_quiet_NaN = false;
   static constexpr bool has_signaling_NaN = false;
+
+  /// Zero, as for any type that has no NaN. EIGEN_INITIALIZE_MATRICES_BY_NAN asks for it.
+  static popgrad::Interval<Scalar> quiet_NaN() { return {}; }
 };
 
 }  // namespace std

@@ -5,6 +5,13 @@
 
 static_assert(EIGEN_VERSION_AT_LEAST(3, 4, 0), "popgrad needs Eigen 3.4 or later");
 
+#ifdef EIGEN_DEFAULT_TO_ROW_MAJOR
+#error "popgrad needs Eigen's default order, by columns. Drop EIGEN_DEFAULT_TO_ROW_MAJOR; row-major arguments are fine"
+#endif
+#if defined(min) || defined(max)
+#error "popgrad does not compile with the macros min and max. Define NOMINMAX before including windows.h"
+#endif
+
 namespace popgrad {
 
 using Index = Eigen::Index;

@@ -76,9 +76,9 @@ Orthant<Scalar> orthant(const Scalar& height, const Scalar& other_height, const 
   }
   // Near θ = 0 or π rounding moves k a long way. Taking k′ from k makes that a rounding of h′, which is harmless.
   const Scalar gap = g - cosine * h;
-  const Scalar far = 1 / eps;
+  const Scalar huge = 1 / eps;
   Scalar k(0);
-  if (gap != 0) k = abs(gap) < far * sine ? Scalar(gap / sine) : (gap > 0 ? far : Scalar(-far));
+  if (gap != 0) k = abs(gap) < huge * sine ? Scalar(gap / sine) : (gap > 0 ? huge : Scalar(-huge));
   const Scalar other_k = sine * h - cosine * k;
 
   const Scalar share = normal_cdf(h);
