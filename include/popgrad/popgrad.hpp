@@ -13,6 +13,7 @@
 #include "popgrad/landscape/landscape.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
 #include "popgrad/landscape/network_loss.hpp"
+#include "popgrad/landscape/weight_decay.hpp"
 #include "popgrad/solve/census.hpp"
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"

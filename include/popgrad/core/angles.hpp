@@ -69,32 +69,16 @@ Angle<typename DerivedE::Scalar> angle_between(const Eigen::MatrixBase<DerivedE>
   }
 }
 
-/// The plane of two unit vectors e and f. Keep one and call `set` for each pair, to reuse its storage.
-/// Where θ is 0 or π, whichever of m and t is undefined is zero; formulas multiply it by sin θ.
-template <class Scalar>
-struct PairPlane {
-  Angle<Scalar> angle;
-  Vector<Scalar> bisector;  ///< m, the direction of f + e
-  Vector<Scalar> chord;     ///< t, the direction of f − e
-  Vector<Scalar> normal;    ///< n, the unit vector at right angles to e, towards f
-
-  template <class DerivedE, class DerivedF>
-  void set(const Eigen::MatrixBase<DerivedE>& e, const Eigen::MatrixBase<DerivedF>& f) {
-    for (Vector<Scalar>* x : {&bisector, &chord, &normal}) x->resize(e.size());
-    for (Index k = 0; k < e.size(); ++k) {
-      bisector(k) = f(k) + e(k);
-      chord(k) = f(k) - e(k);
-    }
-    const Scalar sum = norm_of(bisector);
-    const Scalar difference = norm_of(chord);
-    angle = angle_from_chords(difference, sum);
-    for (Index k = 0; k < e.size(); ++k) {
-      bisector(k) = UnitEntry<Scalar>::of(bisector(k), sum);
-      chord(k) = UnitEntry<Scalar>::of(chord(k), difference);
-      normal(k) = (difference * bisector(k) + sum * chord(k)) / Scalar(2);
-    }
-  }
-};
+/// Sets n, the unit vector at right angles to e towards f. Rounding turns it by about ε / sin θ, and at θ = 0 or π it is
+/// arbitrary, but formulas multiply it by sin θ.
+template <class DerivedE, class DerivedF, class Scalar>
+void set_normal(const Eigen::MatrixBase<DerivedE>& e, const Eigen::MatrixBase<DerivedF>& f, const Angle<Scalar>& angle,
+                Vector<Scalar>& normal) {
+  normal.resize(e.size());
+  for (Index k = 0; k < e.size(); ++k) normal(k) = f(k) - angle.cosine * e(k);
+  const Scalar length = norm_of(normal);
+  for (Index k = 0; k < e.size(); ++k) normal(k) = UnitEntry<Scalar>::of(normal(k), length);
+}
 
 /// Neurons as directions and norms. A zero neuron has direction zero.
 template <class Scalar>
@@ -121,6 +105,23 @@ Polar<Scalar> polar(const Eigen::MatrixBase<Derived>& neurons, const Scalar& uni
     result.norms(p) = peak / unit * norm;
   }
   return result;
+}
+
+/// The norms of `polar`, more quickly.
+template <class Scalar>
+Vector<Scalar> column_norms(const Matrix<Scalar>& neurons) {
+  Vector<Scalar> norms(neurons.cols());
+  for (Index p = 0; p < neurons.cols(); ++p) {
+    norms(p) = norm_of(neurons.col(p));
+    if (!(norms(p) > Scalar(0x1p-40) && norms(p) < Scalar(0x1p40))) return polar(neurons).norms;
+  }
+  return norms;
+}
+
+/// The largest entry in size, or 0 if there is none.
+template <class Derived, class Scalar = typename Derived::Scalar>
+Scalar largest_entry(const Eigen::MatrixBase<Derived>& matrix) {
+  return matrix.size() > 0 ? Scalar(matrix.cwiseAbs().maxCoeff()) : Scalar(0);
 }
 
 }  // namespace popgrad::detail

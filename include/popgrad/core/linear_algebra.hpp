@@ -5,6 +5,7 @@
 #include <Eigen/QR>
 
 #include "popgrad/core/angles.hpp"
+#include "popgrad/core/checks.hpp"
 
 namespace popgrad::detail {
 
@@ -16,11 +17,16 @@ Matrix<Scalar> side_by_side(const Matrix<Scalar>& left, const Matrix<Scalar>& ri
   return both;
 }
 
-/// Ascending.
+/// Ascending. Throws, in the name of `function`, if an entry is not finite or the eigensolver fails.
 template <class Scalar>
-Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& matrix) {
-  if (matrix.size() == 0) return {};
-  return Eigen::SelfAdjointEigenSolver<Matrix<Scalar>>(matrix, Eigen::EigenvaluesOnly).eigenvalues();
+Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& hessian, const char* function = "spectrum") {
+  if (hessian.size() == 0) return {};
+  check_finite(function, "hessian", hessian);
+  const Eigen::SelfAdjointEigenSolver<Matrix<Scalar>> solver(hessian, Eigen::EigenvaluesOnly);
+  if (solver.info() != Eigen::Success) {
+    throw std::runtime_error(concatenate(function, ": the eigensolver did not converge on the Hessian"));
+  }
+  return solver.eigenvalues();
 }
 
 /// The rank-revealing QR of the neurons' directions, so that a short neuron counts as much as a long one.
@@ -32,6 +38,20 @@ Eigen::ColPivHouseholderQR<Matrix<Scalar>> span_of(const Matrix<Scalar>& neurons
   Eigen::ColPivHouseholderQR<Matrix<Scalar>> factor(directions);
   factor.setThreshold(tolerance);
   return factor;
+}
+
+/// As many orthonormal columns as there are neurons, whose span contains them. There are no more neurons than rows.
+template <class Scalar>
+Matrix<Scalar> orthonormal_basis(const Matrix<Scalar>& neurons) {
+  Matrix<Scalar> basis = Matrix<Scalar>::Identity(neurons.rows(), neurons.cols());
+  const auto factor = span_of(neurons, Scalar(0));
+  // Reflector by reflector, since Eigen's blocked product takes long to compile.
+  Vector<Scalar> workspace(basis.cols());
+  for (Index k = basis.cols() - 1; k >= 0; --k) {
+    basis.bottomRightCorner(basis.rows() - k, basis.cols() - k)
+        .applyHouseholderOnTheLeft(factor.matrixQR().col(k).tail(basis.rows() - k - 1), factor.hCoeffs()(k), workspace.data());
+  }
+  return basis;
 }
 
 /// The dimension of the students' orbit under the rotations that fix the teachers (Theorem 2): that of the orthonormal

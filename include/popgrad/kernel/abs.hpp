@@ -27,6 +27,7 @@ namespace detail {
 
 template <>
 struct Kernel<Abs> : KernelDefaults {
+  static constexpr const char* name = "Abs";
   static constexpr bool homogeneous = true;
   static double leak(Abs /*activation*/) { return -1; }
   static constexpr Parity parity = Parity::even;

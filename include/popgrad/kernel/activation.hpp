@@ -8,12 +8,6 @@
 
 namespace popgrad::detail {
 
-/// A neuron and one that is only the bias 1.
-template <class Scalar>
-NeuronPair<Scalar> against_bias(const Scalar& norm, const Scalar& bias) {
-  return {norm, bias, Scalar(0), Scalar(1), Scalar(0), Scalar(1)};
-}
-
 template <class Scalar>
 struct AnyActivation {
   using Moments = std::function<PairMoments<Scalar>(const NeuronPair<Scalar>&, Need)>;

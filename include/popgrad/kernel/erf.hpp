@@ -28,6 +28,7 @@ namespace detail {
 
 template <>
 struct Kernel<Erf> : KernelDefaults {
+  static constexpr const char* name = "Erf";
   static constexpr Parity parity = Parity::odd;
 
   template <class Scalar>

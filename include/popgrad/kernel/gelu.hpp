@@ -28,6 +28,7 @@ namespace detail {
 
 template <>
 struct Kernel<Gelu> : KernelDefaults {
+  static constexpr const char* name = "Gelu";
   template <class Scalar>
   static PairMoments<Scalar> moments(Gelu /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
     const DerivativeTable<Scalar> table = blurred_ramp_table(pair, Scalar(0), derivatives_for(need) + 2);

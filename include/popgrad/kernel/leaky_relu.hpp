@@ -33,6 +33,7 @@ namespace detail {
 
 template <>
 struct Kernel<LeakyRelu> : KernelDefaults {
+  static constexpr const char* name = "LeakyRelu";
   static constexpr bool homogeneous = true;
   static double leak(LeakyRelu activation) { return activation.slope; }
 

@@ -1,10 +1,11 @@
 /// What one pair of ReLU neurons without biases contributes, for x ~ N(0, I).
 ///
 /// With u = |u| e and v = |v| f at an angle θ, their overlap is k(u, v) = E[σ(u·x) σ(v·x)] = |u| |v| h(θ) / 2π.
-/// Every function here leaves out the factor 1/2π. None divides by sin θ.
+/// No formula here divides by sin θ.
 #pragma once
 
 #include "popgrad/core/angles.hpp"
+#include "popgrad/kernel/pair/moments.hpp"
 
 namespace popgrad {
 
@@ -34,7 +35,7 @@ Scalar relu_overlap(const Angle<Scalar>& angle) {
   return (pi<Scalar>() - angle.theta) * angle.cosine + angle.sine;
 }
 
-/// The gradient of the overlap in u is |v| (other · f + self · e).
+/// The gradient of the overlap in u is |v| (other · f + self · e) / 2π.
 template <class Scalar>
 struct Pull {
   Scalar other;
@@ -47,27 +48,41 @@ Pull<Scalar> relu_pull(const Angle<Scalar>& angle) {
   return {Scalar(pi<Scalar>() - angle.theta), angle.sine};
 }
 
-/// The second derivatives of the overlap are a multiple of I plus two terms of rank one. They are handed to a `sink`
-/// with the members `identity(a)`, which adds a I, and `outer(a, x)`, which adds a x xᵀ. So one formula serves the
-/// dense Hessian and its product with a direction.
-///
-/// Adds weight · ∂²k/∂u∂v = weight · [(π − θ) I + sin θ (m mᵀ − t tᵀ)].
-template <class Scalar, class Sink>
-void add_relu_mixed_curvature(const PairPlane<Scalar>& plane, const Scalar& weight, Sink& sink) {
-  const Scalar bend = weight * plane.angle.sine;
-  sink.identity(Scalar(weight * (pi<Scalar>() - plane.angle.theta)));
-  sink.outer(bend, plane.bisector);
-  sink.outer(Scalar(-bend), plane.chord);
-}
+/// The moments of a pair that its derivatives in the weights need. They are exact on intervals too.
+struct UnbiasedRelu {
+  static constexpr Index cost = 100;
 
-/// Adds weight · (|u|/|v|) ∂²k/∂u² = weight · sin θ (I − e eᵀ + n nᵀ).
-template <class Scalar, class Sink>
-void add_relu_own_curvature(const PairPlane<Scalar>& plane, const Vector<Scalar>& e, const Scalar& weight, Sink& sink) {
-  const Scalar bend = weight * plane.angle.sine;
-  sink.identity(bend);
-  sink.outer(Scalar(-bend), e);
-  sink.outer(bend, plane.normal);
-}
+  /// A zero first neuron has no slope, and no second derivative.
+  template <class Scalar>
+  static PairMoments<Scalar> moments(const Scalar& norm, const Scalar& other_norm, const Angle<Scalar>& angle,
+                                     Need need) {
+    PairMoments<Scalar> m;
+    if (norm == Scalar(0)) return m;
+    const Scalar factor = Scalar(1) / (Scalar(2) * pi<Scalar>());
+    if (need == Need::loss) {
+      m.value = norm * other_norm * relu_overlap(angle) * factor;
+      return m;
+    }
+    const Scalar both_active = relu_pull(angle).other * factor;
+    const Scalar sine = angle.sine * factor;
+    if (need == Need::gradient) {
+      m.slope.s = other_norm * (relu_overlap(angle) * factor);
+      m.slope.t = other_norm * (angle.sine * both_active);
+      return m;
+    }
+    // 2π ∂²k/∂u∂v = (π − θ) I + sin θ [cos θ (e eᵀ − n nᵀ) + sin θ (e nᵀ + n eᵀ)].
+    m.slopes.mean = both_active;
+    m.slopes.ss = sine * angle.cosine;
+    m.slopes.st = sine * angle.sine;
+    m.slopes.tt = -m.slopes.ss;
+    // 2π ∂²k/∂u² = (|v|/|u|) sin θ (I − e eᵀ + n nᵀ). The ratio alone could overflow where the sine is 0.
+    m.curvature.mean = m.curvature.tt = other_norm * sine / norm;
+    m.curvature.ss = -m.curvature.mean;
+    return m;
+  }
+};
+
+inline constexpr UnbiasedRelu unbiased_relu{};
 
 }  // namespace detail
 }  // namespace popgrad

@@ -30,6 +30,7 @@ namespace detail {
 
 template <>
 struct Kernel<Softplus> : KernelDefaults {
+  static constexpr const char* name = "Softplus";
   static constexpr Index cost = 500'000;
 
   template <class Scalar>

@@ -28,6 +28,7 @@ namespace detail {
 
 template <>
 struct Kernel<Tanh> : KernelDefaults {
+  static constexpr const char* name = "Tanh";
   static constexpr Parity parity = Parity::odd;
   static constexpr Index cost = 500'000;
 

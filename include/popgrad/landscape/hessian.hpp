@@ -1,7 +1,7 @@
 /// The Hessian of the expected loss, dense or as a product.
 #pragma once
 
-#include "popgrad/landscape/engine/pair_sums.hpp"
+#include "popgrad/landscape/engine/dense_hessian.hpp"
 
 namespace popgrad {
 
@@ -48,8 +48,8 @@ Matrix<typename DerivedW::Scalar> hessian_times(const Eigen::MatrixBase<DerivedW
   detail::check_shape("hessian_times", "direction", direction, students.rows(), students.cols());
   const auto& along = detail::view(direction);
   detail::check_finite("hessian_times", "direction", along);
-  return detail::summed_hessian_times<Scalar>(
-      detail::smooth_residual<Scalar>("hessian_times", detail::view(students), detail::view(teachers)), along);
+  const auto residual = detail::smooth_residual<Scalar>("hessian_times", detail::view(students), detail::view(teachers));
+  return detail::PairSums<Scalar>(residual).hessian_times(along);
 }
 
 }  // namespace popgrad

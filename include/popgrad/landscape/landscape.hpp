@@ -4,6 +4,7 @@
 #include "popgrad/landscape/gradient.hpp"
 #include "popgrad/landscape/hessian.hpp"
 #include "popgrad/landscape/loss.hpp"
+#include "popgrad/landscape/structure/network_traits.hpp"
 
 namespace popgrad {
 
@@ -76,6 +77,11 @@ class Landscape {
     return popgrad::hessian_times(students, teachers_, direction);
   }
 
+  LandscapeTraits<Scalar> traits() const;
+
+  /// See traits.hpp.
+  Landscape in_span(const Matrix<Scalar>& basis) const { return Landscape(detail::in_basis(basis, teachers_)); }
+
  private:
   struct Nothing {};
 
@@ -92,5 +98,42 @@ class Landscape {
 
 template <class Derived>
 Landscape(const Eigen::MatrixBase<Derived>&) -> Landscape<typename Derived::Scalar>;
+
+namespace detail {
+
+template <class Scalar>
+struct Capabilities<Landscape<Scalar>> {
+  using Model = Landscape<Scalar>;
+
+  static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& model) {
+    const Network<Scalar> teacher{model.teachers()};
+    const ActivationShape<Scalar> relu{"Relu", true, Parity::none, [](const Scalar& z) { return Relu().value(z); },
+                                       [](const Scalar& z) { return Relu().derivative(z); }};
+    const auto loss_between = [](const Network<Scalar>& first, const Network<Scalar>& second) {
+      return popgrad::loss(first.weights, second.weights);
+    };
+    return std::make_shared<NetworkSpec<Scalar>>(NetworkSpec<Scalar>{
+        teacher, standardised(teacher, {}), {}, {teacher.weights.rows(), {}, {}}, OutputBias::fixed, relu, true, loss_between});
+  }
+
+  /// With top weights of 1, only the weights change their unit.
+  static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
+    const auto parts = rescaled_parts(*network(model), point);
+    if (!parts) return std::nullopt;
+    return Rescaled<Model>{Model(parts->landscape.teacher.weights), parts->rescaling};
+  }
+};
+
+}  // namespace detail
+
+template <class ScalarType>
+LandscapeTraits<ScalarType> Landscape<ScalarType>::traits() const {
+  const auto spec = detail::Capabilities<Landscape>::network(*this);
+  LandscapeTraits<Scalar> traits = detail::network_traits(spec);
+  traits.check = [spec](const char* function, const Matrix<Scalar>& point) {
+    detail::check_neurons<Scalar>(function, point, spec->teacher.weights);
+  };
+  return traits;
+}
 
 }  // namespace popgrad

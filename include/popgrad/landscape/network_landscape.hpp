@@ -2,7 +2,7 @@
 #pragma once
 
 #include "popgrad/landscape/engine/objective.hpp"
-#include "popgrad/landscape/network_structure.hpp"
+#include "popgrad/landscape/structure/network_traits.hpp"
 
 namespace popgrad {
 
@@ -18,23 +18,23 @@ class NetworkLandscape {
   template <class Activation = Relu>
   explicit NetworkLandscape(const Network<ScalarType>& teacher, const Activation& activation = {}, Trained trained = {},
                             const Network<ScalarType>& student = {}, const NetworkOptions<ScalarType>& options = {})
-      : teacher_(teacher),
-        objective_(constructor, teacher, activation, trained, options),
-        fixed_(checked_fixed_parts(student)) {
-    const bool is_standard = options.inputs.mean().size() == 0 && options.inputs.factor().size() == 0;
-    if (is_standard && trained.weights && !trained.biases) tiles_ = objective_.tiles_for(fixed_);
+      : objective_(std::make_shared<Objective>(constructor, teacher, activation, trained, options)),
+        with_parts_([activation, trained, output_bias = options.output_bias](const detail::NetworkParts<Scalar>& parts) {
+          return NetworkLandscape(parts.teacher, activation, trained, parts.fixed, {parts.inputs(), output_bias});
+        }) {
+    describe(teacher, student, options.output_bias, detail::Kernel<Activation>::name);
   }
 
-  const Network<Scalar>& teacher() const { return teacher_; }
+  const Network<Scalar>& teacher() const { return spec_->teacher; }
 
   /// The rows of a parameter matrix.
-  Index rows() const { return objective_.coordinates().rows(); }
+  Index rows() const { return objective_->coordinates().rows(); }
 
   /// The point of a student: its trained parts.
   Matrix<Scalar> parameters(const Network<Scalar>& student) const {
-    objective_.check("parameters", student);
-    Matrix<Scalar> point = objective_.coordinates().pack(student);
-    check("parameters", point);
+    objective_->check("parameters", student);
+    Matrix<Scalar> point = objective_->coordinates().pack(student);
+    check(*spec_, "parameters", point);
     return point;
   }
 
@@ -42,13 +42,13 @@ class NetworkLandscape {
   template <class Derived>
   Network<Scalar> network(const Eigen::MatrixBase<Derived>& parameters) const {
     Network<Scalar> student = student_at("network", detail::view(parameters));
-    student.output_bias = objective_.output_bias("network", student);
+    student.output_bias = objective_->output_bias("network", student);
     return student;
   }
 
   template <class Derived>
   Scalar loss(const Eigen::MatrixBase<Derived>& parameters) const {
-    return objective_.loss("loss", student_at("loss", detail::view(parameters)));
+    return objective_->loss("loss", student_at("loss", detail::view(parameters)));
   }
 
   template <class Derived>
@@ -64,15 +64,15 @@ class NetworkLandscape {
     const char* function = "gradient";
     const auto& entries = detail::view(parameters);
     const detail::MatrixView<Scalar>& point = entries;
-    check_shape(function, point);
-    if (!tiled_gradient(function, point, result)) result = objective_.gradient(function, student_at(function, point));
+    check_shape(*spec_, function, point);
+    if (!tiled_gradient(function, point, result)) result = objective_->gradient(function, student_at(function, point));
   }
 
   /// Over the columns of `parameters`, stacked.
   template <class Derived>
   Matrix<Scalar> hessian(const Eigen::MatrixBase<Derived>& parameters) const {
     detail::check_hessian_size("hessian", parameters.rows(), parameters.cols());
-    return objective_.hessian("hessian", student_at("hessian", detail::view(parameters)));
+    return objective_->hessian("hessian", student_at("hessian", detail::view(parameters)));
   }
 
   template <class DerivedP, class DerivedD>
@@ -83,45 +83,67 @@ class NetworkLandscape {
     detail::check_shape(function, "direction", direction, parameters.rows(), parameters.cols());
     const auto& along = detail::view(direction);
     detail::check_finite(function, "direction", along);
-    return objective_.hessian_times(function, student, along);
+    return objective_->hessian_times(function, student, along);
   }
 
+  LandscapeTraits<Scalar> traits() const {
+    LandscapeTraits<Scalar> traits = detail::network_traits(spec_);
+    traits.check = [spec = spec_](const char* function, const Matrix<Scalar>& point) { check(*spec, function, point); };
+    return traits;
+  }
+
+  /// See traits.hpp. Throws std::invalid_argument unless the weights are trained and the covariance is a multiple of I.
+  NetworkLandscape in_span(const Matrix<Scalar>& basis) const { return with_parts_(detail::parts_in_span(*spec_, basis)); }
+
  private:
-  friend struct detail::Structure<NetworkLandscape>;
+  friend struct detail::Capabilities<NetworkLandscape>;
+  using Objective = detail::NetworkObjective<Scalar>;
+  using Spec = detail::NetworkSpec<Scalar>;
   static constexpr const char* constructor = "NetworkLandscape";
 
+  void describe(const Network<Scalar>& teacher, const Network<Scalar>& student, OutputBias output_bias, const char* name) {
+    const detail::AnyActivation<Scalar>& sigma = objective_->activation();
+    const detail::NetworkCoordinates<Scalar>& coordinates = objective_->coordinates();
+    const auto loss_between = [objective = objective_](const Network<Scalar>& first, const Network<Scalar>& second) {
+      return objective->summed_loss("function_distance", first, second);
+    };
+    spec_ = std::make_shared<Spec>(Spec{teacher, objective_->standard_teacher(), checked_fixed_parts(student), coordinates, output_bias,
+                                        {name, sigma.homogeneous, sigma.parity, sigma.value, sigma.derivative},
+                                        objective_->has_loss_in_doubles(), loss_between});
+    if (coordinates.is_white() && !coordinates.has_mean() && coordinates.trained().weights && !coordinates.trained().biases) {
+      tiles_ = objective_->tiles_for(spec_->fixed);
+    }
+  }
+
   Network<Scalar> checked_fixed_parts(Network<Scalar> student) const {
-    const Trained trained = objective_.coordinates().trained();
+    const Trained trained = objective_->coordinates().trained();
     if (rows() == 0) {
       detail::throw_invalid_argument(constructor, "trained is all false; it must name weights, top or biases");
     }
     // Weights that are trained need not be given.
     if (trained.weights && student.weights.size() == 0) {
-      student.weights.setZero(teacher_.weights.rows(), (std::max)(student.top.size(), student.biases.size()));
+      student.weights.setZero(objective_->coordinates().dimension(), (std::max)(student.top.size(), student.biases.size()));
     }
-    objective_.check(constructor, student);
+    objective_->check(constructor, student);
     if (trained.weights) student.weights.resize(0, 0);
     if (trained.top) student.top.resize(0);
     if (trained.biases) student.biases.resize(0);
     return student;
   }
 
-  /// The number of students, or 0 if any will do.
-  Index width() const { return (std::max)({fixed_.weights.cols(), fixed_.top.size(), fixed_.biases.size()}); }
-
-  void check_shape(const char* function, const detail::MatrixView<Scalar>& parameters) const {
-    const bool is_any_width = width() == 0 && objective_.coordinates().trained().weights;
-    detail::check_shape(function, "parameters", parameters, rows(), is_any_width ? parameters.cols() : width());
+  static void check_shape(const Spec& spec, const char* function, const detail::MatrixView<Scalar>& parameters) {
+    const bool is_any_width = spec.width() == 0 && spec.coordinates.trained().weights;
+    detail::check_shape(function, "parameters", parameters, spec.coordinates.rows(), is_any_width ? parameters.cols() : spec.width());
   }
 
-  void check(const char* function, const detail::MatrixView<Scalar>& parameters) const {
-    check_shape(function, parameters);
+  static void check(const Spec& spec, const char* function, const detail::MatrixView<Scalar>& parameters) {
+    check_shape(spec, function, parameters);
     detail::check_finite(function, "parameters", parameters);
   }
 
   Network<Scalar> student_at(const char* function, const detail::MatrixView<Scalar>& parameters) const {
-    check(function, parameters);
-    return objective_.coordinates().unpack(parameters, fixed_);
+    check(*spec_, function, parameters);
+    return spec_->coordinates.unpack(parameters, spec_->fixed);
   }
 
   /// The way to the tiles that copies and allocates nothing.
@@ -129,66 +151,33 @@ class NetworkLandscape {
     if (tiles_ == nullptr || result.rows() != point.rows() || result.cols() != point.cols() ||
         result.data() == point.data())
       return false;
-    const Index d = teacher_.weights.rows();
+    const Index d = teacher().weights.rows();
+    const Vector<Scalar>& fixed_top = spec_->fixed.top;
     if (point.rows() == d)
-      return tiles_->gradient(function, point, fixed_.top.size() > 0 ? fixed_.top.data() : nullptr, result);
+      return tiles_->gradient(function, point, fixed_top.size() > 0 ? fixed_top.data() : nullptr, result);
     thread_local Vector<Scalar> top;
     top = point.row(d).transpose();
     return tiles_->gradient(function, point.topRows(d), top.data(), result);
   }
 
-  Network<Scalar> teacher_;
-  detail::NetworkObjective<Scalar> objective_;
-  Network<Scalar> fixed_;
-  const detail::NetworkTiles<Scalar>* tiles_ = nullptr;  ///< owned by objective_ and all its copies
+  std::shared_ptr<const Objective> objective_;
+  std::function<NetworkLandscape(const detail::NetworkParts<Scalar>&)> with_parts_;
+  std::shared_ptr<const Spec> spec_;
+  const detail::NetworkTiles<Scalar>* tiles_ = nullptr;  ///< owned by objective_
 };
 
 namespace detail {
 
 template <class Scalar>
-struct Structure<NetworkLandscape<Scalar>> : DefaultStructure<NetworkLandscape<Scalar>> {
+struct Capabilities<NetworkLandscape<Scalar>> {
   using Model = NetworkLandscape<Scalar>;
 
-  static void check(const char* function, const Model& model, const Matrix<Scalar>& point) {
-    model.check(function, point);
-  }
+  static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& model) { return model.spec_; }
 
-  static Scalar scale(const Model& model, const Matrix<Scalar>& point) {
-    const auto& activation = model.objective_.activation();
-    return output_scale(activation, standard(model, point)) +
-           output_scale(activation, model.objective_.standard_teacher());
-  }
-
-  static Vector<Scalar> kink_distances(const Model& model, const Matrix<Scalar>& point) {
-    return model.objective_.kink_distances(standard(model, point));
-  }
-
-  static Index flat_dimension(const Model& model, const Matrix<Scalar>& point, const Scalar& tolerance) {
-    return symmetry_dimension(model.objective_, student(model, point), tolerance);
-  }
-
-  static bool zero_loss_attainable(const Model& model, Index students) {
-    return can_copy(model.objective_, student(model, Matrix<Scalar>::Zero(model.rows(), students)), model.teacher_);
-  }
-
-  static Outline<Scalar> outline(const Model& model, const Matrix<Scalar>& point, const Scalar& tolerance) {
-    return network_outline(model.objective_.activation(), standard(model, point), model.objective_.standard_teacher(),
-                           tolerance);
-  }
-
-  static Index rows(const Model& model) { return model.rows(); }
-  static Index input_dimension(const Model& model) { return model.teacher_.weights.rows(); }
-  static Index natural_width(const Model& model) {
-    return model.width() > 0 ? model.width() : model.teacher_.weights.cols();
-  }
-
- private:
-  static Network<Scalar> student(const Model& model, const Matrix<Scalar>& point) {
-    return model.objective_.coordinates().unpack(point, model.fixed_);
-  }
-
-  static Network<Scalar> standard(const Model& model, const Matrix<Scalar>& point) {
-    return standardised(student(model, point), model.objective_.coordinates().inputs());
+  static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
+    const auto parts = rescaled_parts(*model.spec_, point);
+    if (!parts) return std::nullopt;
+    return Rescaled<Model>{model.with_parts_(parts->landscape), parts->rescaling};
   }
 };
 

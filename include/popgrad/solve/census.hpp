@@ -6,68 +6,87 @@
 #include "popgrad/core/team.hpp"
 #include "popgrad/solve/census/lane_descent.hpp"
 #include "popgrad/solve/census/ledger.hpp"
+#include "popgrad/solve/census/merge.hpp"
 
 namespace popgrad {
 namespace detail {
 
-template <class Model, class Scalar = typename Model::Scalar>
-void work_through(const Model& landscape, const CensusOptions& options, CensusLedger<Model>& ledger) {
-  if constexpr (is_vectorised<Scalar> && std::is_same_v<Model, Landscape<Scalar>>) {
+template <class Scalar>
+void work_through(const Problem<Scalar>& landscape, const CensusOptions& options, CensusLedger<Scalar>& ledger) {
+  if constexpr (is_vectorised<Scalar>) {
     if (options.shortcuts && suits_lanes(landscape, options.students, options.descent)) {
-      return LaneDescent<Scalar, CensusLedger<Model>>(landscape, options.students, options.descent, ledger).run();
+      return LaneDescent<Scalar, CensusLedger<Scalar>>(landscape, options.students, options.descent, ledger).run();
     }
   }
   Matrix<Scalar> start;
   for (Index run = 0; ledger.take(run, start);) ledger.descend_plainly(run, start);
 }
 
-/// Fills in a class from its representative. A run that stopped at the loss target may be far from zero loss, so the
-/// global class is polished without bound, and taken as it is if that finds no global minimum.
-template <class Model, class Scalar>
-void describe(const Model& landscape, const CensusOptions& options, EndClass<Scalar>& each) {
-  const bool is_global = each.kind == Kind::global_minimum;
+/// The point of zero loss that Newton's method finds from an end, which may lie far from it if it met a loss target.
+template <class Scalar>
+std::optional<Matrix<Scalar>> zero_loss_from(const Problem<Scalar>& landscape, const Matrix<Scalar>& end) {
+  const Frame<Scalar> frame(landscape, end);
+  const Problem<Scalar>& problem = frame.problem();
+  const Matrix<Scalar> polished = polish(problem, frame.start(), scaled_length(problem, frame.start())).point;
+  if (FirstOrder<Scalar>(problem, polished).is_global()) return frame.lift(polished);
+  if (is_zero_loss(problem.loss(frame.start()), problem.units(frame.start()))) return end;
+  return std::nullopt;
+}
+
+/// Fills in a class from its representative.
+template <class Scalar>
+void describe(const Problem<Scalar>& landscape, const CensusOptions& options, const CensusLedger<Scalar>& ledger,
+              EndClass<Scalar>& each) {
   ClassifyOptions how;
   how.gradient_tolerance = options.descent.gradient_tolerance;
-  if (is_global) how.polish_radius = 1;
-  Classification<Scalar> found = classify(landscape, each.representative, how);
-  if (is_global && found.kind != Kind::global_minimum) {
+  const bool is_lowest = is_lowest_class(each.kind);
+  if (is_lowest) {
+    const std::optional<Matrix<Scalar>> zero = zero_loss_from(landscape, each.representative);
+    const std::optional<Matrix<Scalar>>& flattest = ledger.flattest_below_target();
+    if (zero) each.representative = *zero;
+    if (!zero || (flattest && !zero_loss_from(landscape, *flattest))) each.kind = Kind::below_target;
     how.polish_radius = 0;
-    found = classify(landscape, each.representative, how);
   }
-  if (!is_global) each.kind = found.kind;
+  const Classification<Scalar> found = classify(landscape, each.representative, how);
+  if (!is_lowest) each.kind = found.kind;
   each.loss = found.loss;
   each.smallest_eigenvalue =
       found.eigenvalues.size() > 0 ? found.eigenvalues(0) : std::numeric_limits<Scalar>::quiet_NaN();
   each.representative = found.point;
 }
 
-}  // namespace detail
-
-/// Runs descent from `options.runs` seeded starts, and classifies one end of each class. The result does not depend on
-/// the number of threads, and memory grows with the classes, not with the runs.
-template <class Model>
-Census<typename Model::Scalar> census(const Model& landscape, const CensusOptions& options = {}) {
-  const CensusOptions plan = detail::settled(landscape, options);
-  detail::CensusLedger<Model> ledger(landscape, plan);
-  detail::run_team(
-      std::min<Index>(plan.threads, plan.runs), [&] { detail::work_through(landscape, plan, ledger); },
-      [&] { ledger.report(); }, [&] { ledger.abandon(); });
+template <class Scalar>
+Census<Scalar> census(const Problem<Scalar>& landscape, const CensusOptions& options) {
+  const CensusOptions plan = settled(landscape, options);
+  CensusLedger<Scalar> ledger(landscape, plan);
+  run_team(
+      std::min<Index>(plan.threads, plan.runs), [&] { work_through(landscape, plan, ledger); }, [&] { ledger.report(); },
+      [&] { ledger.abandon(); });
   ledger.report();
 
-  Census<typename Model::Scalar> result = ledger.result();
+  Census<Scalar> result = ledger.result();
   const auto count = static_cast<Index>(result.classes.size());
   std::atomic<Index> next{0};
-  detail::run_team(
+  run_team(
       std::min<Index>(plan.threads, count),
       [&] {
         for (Index i = next++; i < count; i = next++) {
-          detail::describe(landscape, plan, result.classes[i]);
+          describe(landscape, plan, ledger, result.classes[i]);
           ledger.report();
         }
       },
       [&] { ledger.report(); }, [&] { next = count; });
-  detail::consolidate(landscape, result);
+  consolidate(landscape, result);
   return result;
+}
+
+}  // namespace detail
+
+/// Runs descent from `options.runs` seeded starts, and classifies one end of each class. The result does not depend on
+/// the number of threads. Memory grows with the classes, and with the ends of new classes that wait for an earlier run.
+template <class Model>
+Census<typename Model::Scalar> census(const Model& landscape, const CensusOptions& options = {}) {
+  return detail::census<typename Model::Scalar>(detail::ProblemOf<Model>(landscape), options);
 }
 
 }  // namespace popgrad

@@ -1,13 +1,13 @@
 /// What kind of point is this? The answer rests on floating point; `certify` proves it.
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 
 #include "popgrad/core/fields.hpp"
-#include "popgrad/solve/frame.hpp"
-#include "popgrad/solve/newton.hpp"
-#include "popgrad/solve/status.hpp"
+#include "popgrad/landscape/landscape.hpp"
+#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/polish.hpp"
+#include "popgrad/solve/shared/stopping.hpp"
 
 namespace popgrad {
 
@@ -16,14 +16,15 @@ enum class Kind {
   spurious_minimum,  ///< a minimum of positive loss, where zero loss is known to be attainable
   local_minimum,     ///< a minimum of positive loss, which may be the best there is
   saddle,            ///< a critical point with a negative eigenvalue
-  degenerate,        ///< no negative eigenvalue, and a zero one that no symmetry explains
+  degenerate,        ///< no negative eigenvalue, and one that no symmetry explains is zero to within its error
   nonsmooth,         ///< a student is zero, so there is no Hessian
   not_critical,      ///< no critical point was found within the polishing radius
+  below_target,      ///< of a census: runs that reached `loss_target`, and are not seen to go on to zero loss
 };
 
 inline const char* to_string(Kind kind) {
   constexpr const char* names[] = {"global minimum", "spurious minimum", "local minimum", "saddle",
-                                   "degenerate",     "nonsmooth",        "not critical"};
+                                   "degenerate",     "nonsmooth",        "not critical", "below target"};
   return names[static_cast<int>(kind)];
 }
 
@@ -34,8 +35,8 @@ struct ClassifyOptions {
   double polish_radius = 0.01;
   /// As in DescentOptions.
   std::optional<double> gradient_tolerance;
-  /// An eigenvalue below this in size counts as zero. By default about 6e-8 in doubles, which is how well a degenerate
-  /// point can be located.
+  /// An eigenvalue below this in size counts as zero. By default that follows from its error: for plain ReLU in doubles
+  /// it is about 6e-8, which is how well a degenerate point can be located.
   std::optional<double> eigenvalue_tolerance;
 };
 
@@ -52,112 +53,145 @@ struct Classification {
 
 namespace detail {
 
-/// Adds the eigenvalues of the rows that a frame left out. Each has the K × K Hessian of the frame's spare row.
+/// The eigenvalues in the user's coordinates. Each row that the frame left out has the K × K Hessian of the spare row.
 template <class Scalar>
-Vector<Scalar> with_hidden_rows(const Vector<Scalar>& eigenvalues, const Matrix<Scalar>& hessian, Index rows,
-                                Index hidden_rows) {
-  const Index students = hessian.rows() / rows;
+Vector<Scalar> user_eigenvalues(const Frame<Scalar>& frame, const Vector<Scalar>& eigenvalues,
+                                const Matrix<Scalar>& hessian) {
+  const Index rows = frame.start().rows();
+  const Index students = frame.hidden_rows() > 0 ? frame.start().cols() : 0;
   Matrix<Scalar> spare(students, students);
   for (Index j = 0; j < students; ++j) {
-    for (Index i = 0; i < students; ++i) spare(i, j) = hessian((i + 1) * rows - 1, (j + 1) * rows - 1);
+    for (Index i = 0; i < students; ++i) spare(i, j) = hessian(i * rows + frame.spare_row(), j * rows + frame.spare_row());
   }
-  const Vector<Scalar> repeated = symmetric_eigenvalues(spare);
-  Vector<Scalar> all(eigenvalues.size() + hidden_rows * students);
+  const Vector<Scalar> repeated = symmetric_eigenvalues(spare, "classify");
+  Vector<Scalar> all(eigenvalues.size() + frame.hidden_rows() * students);
   all.head(eigenvalues.size()) = eigenvalues;
   for (Index i = 0; i < students; ++i) {
-    all.segment(eigenvalues.size() + i * hidden_rows, hidden_rows).setConstant(repeated(i));
+    all.segment(eigenvalues.size() + i * frame.hidden_rows(), frame.hidden_rows()).setConstant(repeated(i));
   }
   std::inplace_merge(all.data(), all.data() + eigenvalues.size(), all.data() + all.size());
-  return all;
+  return times_power_of_two(all, frame.rate_exponent());
 }
 
-/// The kind of a smooth critical point of positive loss.
-template <class Model, class Scalar = typename Model::Scalar>
-Kind kind_by_curvature(const Model& model, const Matrix<Scalar>& point, const Vector<Scalar>& eigenvalues,
-                       const ClassifyOptions& options) {
-  using std::pow;
-  using std::sqrt;
-  using Known = Structure<Model>;
-  if (eigenvalues.size() > 0) {
-    // A gradient known to ε S places a degenerate point, and so its zero eigenvalue, only to √ε of a typical curvature.
-    // The largest eigenvalue overstates that beside a kink, and understates it on the plateau of dead neurons.
-    const Scalar largest = eigenvalues.cwiseAbs().maxCoeff();
-    const Scalar length = sum_of_norms(point);
-    const Scalar scale = Known::scale(model, point);
-    const Scalar typical = std::max<Scalar>(length > Scalar(0) ? std::min<Scalar>(largest, scale / length) : largest,
-                                            scale / std::max<Scalar>(length, Scalar(1)));
-    const Scalar zero =
-        options.eigenvalue_tolerance
-            ? Scalar(*options.eigenvalue_tolerance)
-            : Scalar(Scalar(2) * sqrt(epsilon<Scalar>()) * typical + Scalar(64) * epsilon<Scalar>() * largest);
-    if (eigenvalues(0) < -zero) return Kind::saddle;
-    const Index zeros = (eigenvalues.array() <= zero).count();
-    if (zeros > 0 && zeros > Known::flat_dimension(model, point, Scalar(pow(epsilon<Scalar>(), Scalar(0.375))))) {
-      return Kind::degenerate;
-    }
+/// The loss and gradient at a working point, beside their rounding errors.
+template <class Scalar>
+struct FirstOrder {
+  Matrix<Scalar> point;
+  Units<Scalar> units;
+  Scalar loss;
+  Matrix<Scalar> gradient;
+  Scalar relative_gradient;  ///< ‖G / D‖ / S
+
+  FirstOrder(const Problem<Scalar>& problem, const Matrix<Scalar>& at)
+      : point(at), units(problem.units(at)), loss(problem.loss(at)), gradient(at) {
+    problem.gradient(at, gradient);
+    const Scalar norm = scaled_norm(gradient, units.typical_slopes);
+    relative_gradient = norm == Scalar(0) ? norm : Scalar(norm / units.output);
   }
-  return Known::zero_loss_attainable(model, point.cols()) ? Kind::spurious_minimum : Kind::local_minimum;
+
+  /// A loss that is never negative has ‖G / D‖² ≤ 2J for each entry. One that only passes through zero does not.
+  bool is_global() const {
+    const Scalar norm = relative_gradient * units.output;
+    return is_zero_loss(loss, units) && norm * norm <= Scalar(8 * point.size()) * *units.zero_loss;
+  }
+
+  /// The size below which an eigenvalue of the scaled Hessian is zero to within its error. A gradient g places a
+  /// degenerate point, and so its zero eigenvalue, only to about √g of a typical curvature, and g is known only to ε.
+  Scalar eigenvalue_error(const Vector<Scalar>& eigenvalues) const {
+    using std::abs, std::sqrt;
+    const Scalar eps = epsilon<Scalar>();
+    const Scalar typical = std::max<Scalar>(Scalar(2), abs(eigenvalues(eigenvalues.size() / 2)));
+    const Scalar excess = std::max<Scalar>(Scalar(0), relative_gradient - 8 * eps);
+    return (2 * sqrt(eps) + 8 * sqrt(excess)) * typical + eps * (64 * largest_entry(eigenvalues) + 2 * units.curvature);
+  }
+};
+
+/// The kind of a smooth critical point whose loss is not known to be zero. Eigenvalues up to `zero` in size are zero.
+template <class Scalar>
+Kind kind_by_curvature(const LandscapeTraits<Scalar>& traits, const FirstOrder<Scalar>& at,
+                       const Vector<Scalar>& eigenvalues, const Scalar& zero) {
+  using std::abs, std::pow;
+  if (eigenvalues.size() > 0 && eigenvalues(0) < -zero) return Kind::saddle;
+  if (abs(at.loss) <= *at.units.zero_loss) return Kind::degenerate;
+  if (const Index zeros = (eigenvalues.array() <= zero).count(); zeros > 0) {
+    if (!traits.flat_directions) return Kind::degenerate;
+    const FlatDirections flat = traits.flat_directions(at.point, pow(epsilon<Scalar>(), Scalar(0.375)));
+    if (zeros > flat.isometric + flat.other) return Kind::degenerate;
+  }
+  return traits.reaches_zero_loss && traits.reaches_zero_loss(at.point.cols()) ? Kind::spurious_minimum : Kind::local_minimum;
 }
 
 /// Refuses a problem whose Hessian, in working coordinates, is too large to hold.
-template <class Model>
-void check_classifiable(const char* function, const Model& landscape, Index rows, Index students) {
-  check_hessian_size(function, Frame<Model>::rows(landscape, rows, students), students);
+template <class Scalar>
+void check_classifiable(const char* function, const Problem<Scalar>& problem, Index rows, Index students) {
+  check_hessian_size(function, Frame<Scalar>::rows(problem, rows, students), students);
 }
 
-template <class Model, class Scalar = typename Model::Scalar>
-Classification<Scalar> classify(const Model& landscape, const Matrix<Scalar>& given, const ClassifyOptions& options) {
-  using Known = Structure<Model>;
-  const Frame<Model> frame(landscape, given);
-  const Model& model = frame.model();
-  const Scalar scale = Known::scale(model, frame.start());
-  const Scalar resolution = tolerance_or_default<Scalar>(options.gradient_tolerance) * scale;
+template <class Scalar>
+Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<Scalar>& given,
+                                const ClassifyOptions& options) {
+  const Frame<Scalar> frame(landscape, given);
+  const Problem<Scalar>& problem = frame.problem();
+  const Scalar length = scaled_length(problem, frame.start());
+  const Scalar strict = tolerance_or_default<Scalar>(std::nullopt);
+  const Scalar tolerance = tolerance_or_default<Scalar>(options.gradient_tolerance);
 
-  Polished<Scalar> found = polish(model, frame.start(), Scalar(Scalar(options.polish_radius) * frame.start().norm()));
-  Scalar loss = model.loss(found.point);
-  const bool is_global = loss <= Known::zero_loss(scale);
-  const bool is_critical = found.gradient_norm <= resolution || is_global;
-  if (!is_critical) {
-    found = polish(model, frame.start(), Scalar(0));
-    loss = model.loss(found.point);
+  Polished<Scalar> polished = polish(problem, frame.start(), Scalar(Scalar(options.polish_radius) * length));
+  FirstOrder<Scalar> found(problem, polished.point);
+  bool is_critical = found.is_global() || found.relative_gradient <= tolerance;
+  // The kind is read where Newton's method ends, also if a loose tolerance or a small radius would stop short of that.
+  FirstOrder<Scalar> limit = found;
+  if (is_critical && !found.is_global() && polished.is_at_boundary) {
+    polished = polish(problem, found.point, Scalar(Scalar(ClassifyOptions().polish_radius) * length));
+    limit = FirstOrder<Scalar>(problem, polished.point);
+    is_critical = !limit.is_global() && (limit.relative_gradient <= strict || !polished.is_at_boundary);
   }
+  if (!is_critical) found = FirstOrder<Scalar>(problem, frame.start());
 
-  Classification<Scalar> result{frame.lift(found.point), Scalar(loss * frame.unit() * frame.unit()),
-                                Scalar(found.gradient_norm * frame.unit()), Vector<Scalar>(), Kind::nonsmooth};
+  Classification<Scalar> result{frame.lift(found.point), frame.user_loss(found.loss),
+                                frame.user_gradient_norm(found.gradient), Vector<Scalar>(), Kind::nonsmooth};
   // A descent that draws a neuron to zero stops a little short of it. At zero loss a tiny neuron does no harm.
-  const Scalar vanished =
-      is_critical && !is_global ? Scalar(Scalar(4) * tolerance_or_default<Scalar>(std::nullopt) * scale) : Scalar(0);
-  if ((Known::kink_distances(model, found.point).array() <= vanished).any()) return result;
+  const bool is_global = is_critical && found.is_global();
+  const Scalar vanished = is_critical && !is_global ? Scalar(4 * strict * limit.units.length) : Scalar(0);
+  if ((problem.kink_distances(is_critical ? limit.point : found.point).array() <= vanished).any()) return result;
 
-  const Matrix<Scalar> hessian = model.hessian(found.point);
-  result.eigenvalues = symmetric_eigenvalues(hessian);
-  if (!is_critical) {
-    result.kind = Kind::not_critical;
-  } else if (is_global) {
-    result.kind = Kind::global_minimum;
-  } else {
-    result.kind = kind_by_curvature(model, found.point, result.eigenvalues, options);
+  const Matrix<Scalar> root_rates = frame.rates().cwiseSqrt().replicate(1, given.cols());
+  const Matrix<Scalar> hessian = problem.hessian(found.point);
+  const Matrix<Scalar> in_user_units = scaled_hessian<Scalar>(hessian, root_rates.cwiseInverse());
+  const Vector<Scalar> eigenvalues = symmetric_eigenvalues(in_user_units, "classify");
+  result.eigenvalues = user_eigenvalues(frame, eigenvalues, in_user_units);
+  result.kind = is_global ? Kind::global_minimum : Kind::not_critical;
+  if (!is_critical || is_global) return result;
+
+  if (options.eigenvalue_tolerance) {
+    const Scalar zero(std::ldexp(*options.eigenvalue_tolerance, -frame.rate_exponent()));
+    result.kind = kind_by_curvature(problem.traits(), limit, eigenvalues, zero);
+    return result;
   }
-  const Index rows = found.point.rows();
-  if (rows < given.rows())
-    result.eigenvalues = with_hidden_rows(result.eigenvalues, hessian, rows, given.rows() - rows);
+  // The signs of the eigenvalues do not depend on the units, but their errors are alike only in the Hessian's own.
+  const Matrix<Scalar> scaled = scaled_hessian(limit.point == found.point ? hessian : problem.hessian(limit.point),
+                                               limit.units.typical_slopes);
+  const Vector<Scalar> own = scaled == in_user_units ? eigenvalues : symmetric_eigenvalues(scaled, "classify");
+  result.kind = kind_by_curvature(problem.traits(), limit, own, own.size() > 0 ? limit.eigenvalue_error(own) : Scalar(0));
   return result;
 }
 
 }  // namespace detail
 
-/// Polishes `students` by Newton's method and names the kind of point that it finds, in O((dK)³) time with d at most
-/// K + M + 1. Throws std::invalid_argument if that Hessian would exceed `max_hessian_size`.
+/// Polishes `students` by Newton's method and names the kind of point that it finds, in O((dK)³) time, where d is at
+/// most K + M + 1 if the landscape has a span. Throws std::invalid_argument if that Hessian would exceed
+/// `max_hessian_size`.
 template <class Model, class Derived>
 Classification<typename Model::Scalar> classify(const Model& landscape, const Eigen::MatrixBase<Derived>& students,
                                                 const ClassifyOptions& options = {}) {
   detail::check_nonnegative_option("classify", "polish_radius", options.polish_radius);
   detail::check_nonnegative_option("classify", "gradient_tolerance", options.gradient_tolerance.value_or(0));
   detail::check_nonnegative_option("classify", "eigenvalue_tolerance", options.eigenvalue_tolerance.value_or(0));
-  detail::check_classifiable("classify", landscape, students.rows(), students.cols());
+  const detail::ProblemOf<Model> problem(landscape);
+  detail::check_classifiable("classify", problem, students.rows(), students.cols());
   const Matrix<typename Model::Scalar> given = detail::to_matrix(students);
-  detail::Structure<Model>::check("classify", landscape, given);
-  return detail::classify(landscape, given, options);
+  problem.check("classify", given);
+  return detail::classify(problem, given, options);
 }
 
 }  // namespace popgrad

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "popgrad/core/fields.hpp"
-#include "popgrad/solve/frame.hpp"
-#include "popgrad/solve/status.hpp"
+#include "popgrad/landscape/landscape.hpp"
+#include "popgrad/solve/shared/diagnosis.hpp"
+#include "popgrad/solve/shared/stopping.hpp"
 
 namespace popgrad {
 
@@ -12,8 +13,8 @@ struct DescentOptions {
   double step = 0.1;
   /// Stop as soon as the loss is below this.
   double loss_target = 0;
-  /// Converged when the gradient's norm is below this times S, the sum of all neurons' norms. By default 1.1e-11 in
-  /// doubles, and in keeping with the precision otherwise.
+  /// Converged when the gradient's norm is below this, in its Units. For plain ReLU the unit is S, the sum of all
+  /// neurons' norms. By default 1.1e-11 in doubles, and in keeping with the precision otherwise.
   std::optional<double> gradient_tolerance;
   Index max_steps = 1'000'000;
   /// Called after every step.
@@ -27,8 +28,9 @@ struct Descent {
   Scalar gradient_norm{};
   Index steps = 0;
   Status status = Status::step_limit;
+  std::string reason{};  ///< why it diverged or ran out of steps, if that is known
 
-  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status);
+  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status, reason);
 };
 
 namespace detail {
@@ -40,85 +42,81 @@ inline void check_options(const char* function, const DescentOptions& options) {
   check_option(options.max_steps >= 0, function, "max_steps", options.max_steps, "at least 0");
 }
 
-/// A descent has diverged once a step is this many times longer than S at its start.
-inline constexpr double divergence_factor = 1e6;
-
-/// Tells when the loss is worth computing. A step lowers it by about step · |∇J|², so it cannot be below the target
-/// until twice the sum of those terms has used up the gap. Strongly negative curvature breaks that rule, hence the
-/// limit on the steps between two looks.
+/// The method W ← W − step · ∇J.
 template <class Scalar>
-class TargetWatch {
+class GradientStep {
  public:
-  explicit TargetWatch(const Scalar& target) : target_(target) {}
+  /// Only such a method may run in the span of the neurons.
+  static constexpr bool commutes_with_rotations = true;
 
-  template <class Loss>
-  bool is_reached(const Loss& loss) {
-    if (target_ == Scalar(0) || (gap_ > Scalar(0) && unseen_steps_ < 1000)) return false;
-    gap_ = loss() - target_;
-    unseen_steps_ = 0;
-    return gap_ < Scalar(0);
+  GradientStep(const Frame<Scalar>& frame, const DescentOptions& options)
+      : step_(options.step), longest_(std::ldexp(step_, frame.rate_exponent())), steps_(frame.rates() * longest_) {}
+
+  /// Takes one step. Returns a bound on its length over the gradient's norm.
+  Scalar operator()(Matrix<Scalar>& point, const Matrix<Scalar>& gradient) const {
+    if ((steps_.array() == longest_).all()) {
+      point -= gradient * longest_;
+    } else {
+      point -= steps_.asDiagonal() * gradient;
+    }
+    return longest_;
   }
 
-  void count_steps(int steps, const Scalar& step, const Scalar& squared_gradient) {
-    gap_ -= Scalar(2 * steps) * step * squared_gradient;
-    unseen_steps_ += steps;
+  std::string diagnosis(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index count) const {
+    return why_unfinished(frame, status, end, count, step_, steps_);
   }
 
  private:
-  Scalar target_;
-  Scalar gap_{0};
-  Index unseen_steps_ = 0;
+  double step_;
+  Scalar longest_;
+  Vector<Scalar> steps_;  ///< for each row, in working units
 };
 
-template <class Model, class Scalar = typename Model::Scalar>
-Descent<Scalar> descend(const Model& landscape, const Matrix<Scalar>& start, const DescentOptions& options) {
-  using std::sqrt;
-  const Frame<Model> frame(landscape, start);
-  const Model& model = frame.model();
-  const Scalar step(options.step);
-  const Scalar tolerance = tolerance_or_default<Scalar>(options.gradient_tolerance);
-  const Scalar target = Scalar(options.loss_target) / frame.unit() / frame.unit();
-  const Scalar first_scale = Structure<Model>::scale(model, frame.start());
+template <class Scalar>
+StoppingLimits<Scalar> stopping_limits(const DescentOptions& options, const Scalar& loss_target, bool stops_at_zero_loss) {
+  return {loss_target, tolerance_or_default<Scalar>(options.gradient_tolerance), options.max_steps, stops_at_zero_loss};
+}
 
-  Descent<Scalar> result;
+/// The descent loop, for any method.
+template <class Method, class Scalar>
+Descent<Scalar> descend_by(const Problem<Scalar>& landscape, const Matrix<Scalar>& start, const DescentOptions& options,
+                           bool stops_at_zero_loss) {
+  const Frame<Scalar> frame(landscape, start, Method::commutes_with_rotations);
+  const Problem<Scalar>& problem = frame.problem();
+  Method method(frame, options);
   Matrix<Scalar> point = frame.start();
   Matrix<Scalar> gradient(point.rows(), point.cols());
-  TargetWatch<Scalar> watch(target);
-  // S is a yardstick only, so it is measured anew just often enough to follow the point.
-  Scalar scale = first_scale;
-  Scalar moved(0);
-  result.status = [&] {
-    for (;; ++result.steps) {
-      model.gradient(point, gradient);
-      const Scalar squared = gradient.squaredNorm();
-      if (watch.is_reached([&] { return model.loss(point); })) return Status::reached_target;
-      if (sqrt(squared) <= tolerance * scale) return Status::converged;
-      if (result.steps == options.max_steps) return Status::step_limit;
-      if (result.steps > 0 &&
-          !may_go_on(options.progress, static_cast<double>(result.steps), static_cast<double>(options.max_steps))) {
+  const auto the_point = [&]() -> const Matrix<Scalar>& { return point; };
+  const auto the_gradient = [&]() -> const Matrix<Scalar>& { return gradient; };
+  problem.retract(point);
+  StoppingRule<Scalar> rule(problem, stopping_limits(options, frame.working_loss(options.loss_target), stops_at_zero_loss), point);
+  const Status status = [&] {
+    while (true) {
+      problem.gradient(point, gradient);
+      const Scalar norm = gradient.norm();
+      if (const std::optional<Status> end = rule.status(norm, the_point, the_gradient)) return *end;
+      if (rule.steps() > 0 &&
+          !may_go_on(options.progress, static_cast<double>(rule.steps()), static_cast<double>(options.max_steps))) {
         return Status::stopped;
       }
-      point -= gradient * step;
-      watch.count_steps(1, step, squared);
-      moved += step * sqrt(squared);
-      if (!(moved < scale / Scalar(100))) {
-        if (!(moved < Scalar(divergence_factor) * first_scale)) return Status::diverged;
-        scale = Structure<Model>::scale(model, point);
-        moved = Scalar(0);
-      }
+      const Scalar distance = method(point, gradient) * norm;
+      problem.retract(point);
+      if (!rule.count(1, distance, distance * norm, the_point)) return Status::diverged;
     }
   }();
 
-  if (result.status == Status::diverged) {
+  if (status == Status::diverged) {
     point = frame.start();
-    model.gradient(point, gradient);
+    problem.gradient(point, gradient);
   }
-  const Scalar loss = model.loss(point);
-  if (result.status == Status::converged && loss < target) result.status = Status::reached_target;
-  result.point = frame.lift(point);
-  result.loss = loss * frame.unit() * frame.unit();
-  result.gradient_norm = gradient.norm() * frame.unit();
-  return result;
+  return {frame.lift(point), frame.user_loss(problem.loss(point)), frame.user_gradient_norm(gradient), rule.steps(), status,
+          method.diagnosis(frame, status, point, rule.steps())};
+}
+
+template <class Scalar>
+Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& start, const DescentOptions& options,
+                        bool stops_at_zero_loss = false) {
+  return descend_by<GradientStep<Scalar>>(landscape, start, options, stops_at_zero_loss);
 }
 
 }  // namespace detail
@@ -128,9 +126,10 @@ template <class Model, class Derived>
 Descent<typename Model::Scalar> descend(const Model& landscape, const Eigen::MatrixBase<Derived>& students,
                                         const DescentOptions& options = {}) {
   detail::check_options("descend", options);
+  const detail::ProblemOf<Model> problem(landscape);
   const Matrix<typename Model::Scalar> start = detail::to_matrix(students);
-  detail::Structure<Model>::check("descend", landscape, start);
-  return detail::descend(landscape, start, options);
+  problem.check("descend", start);
+  return detail::descend(problem, start, options);
 }
 
 }  // namespace popgrad

@@ -1,12 +1,15 @@
 /// The gradient flow W′ = −∇J, with error control.
 #pragma once
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <vector>
 
 #include "popgrad/core/fields.hpp"
-#include "popgrad/solve/flow_steppers.hpp"
-#include "popgrad/solve/frame.hpp"
+#include "popgrad/core/integrator.hpp"
+#include "popgrad/landscape/landscape.hpp"
+#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/polish.hpp"
 #include "popgrad/solve/status.hpp"
 
 namespace popgrad {
@@ -35,149 +38,132 @@ struct Flow {
 
 namespace detail {
 
-inline void check_flow(const std::vector<double>& times, const FlowOptions& options) {
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    const double earliest = i > 0 ? times[i - 1] : 0;
-    if (!(times[i] >= earliest && is_finite(times[i]))) {
-      throw_invalid_argument("flow", "times[", i, "] is ", times[i], "; it must be finite and at least ", earliest,
-                             ", since times ascend from 0");
-    }
-  }
-  check_positive_option("flow", "tolerance", options.tolerance.value_or(1));
-  check_option(options.max_steps >= 0, "flow", "max_steps", options.max_steps, "at least 0");
-}
-
-/// Chooses the stepper and the length of each step.
-///
-/// A stiff step costs as much as some number of explicit ones. Now and then the integrator tries one that is long
-/// enough to repay that, and keeps to stiff steps for as long as they do. So it needs no test for stiffness, and wastes
-/// a fifth of its work at most.
-template <class Model, class Scalar = typename Model::Scalar>
-class FlowIntegrator {
+/// θ′ = −R ∇J, where the diagonal R has a rate for each row.
+template <class Scalar>
+class GradientField final : public VectorField<Scalar> {
  public:
-  FlowIntegrator(const Model& model, const Matrix<Scalar>& start, const Scalar& tolerance)
-      : model_(model),
-        explicit_(model),
-        stiff_(model),
-        tolerance_(tolerance),
-        state_{start, start},
-        next_(state_),
-        farthest_(Structure<Model>::kink_distances(model, start)) {
-    model.gradient(state_.point, state_.gradient);
-    const auto size = static_cast<double>(start.size());
-    const double gradient_cost = 8 * size * static_cast<double>(start.cols()) + 2000;
-    stiff_cost_ = start.size() > largest_stiff_size
-                      ? std::numeric_limits<double>::infinity()
-                      : 16 + 3 * static_cast<double>(start.rows()) + size * size * size / (2 * gradient_cost);
+  GradientField(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Vector<Scalar>& rates)
+      : problem_(problem), rates_(rates.replicate(1, start.cols())), has_hessian_(start.size() <= largest_implicit_size) {}
+
+  void velocity(const Matrix<Scalar>& point, Matrix<Scalar>& result) override {
+    problem_.gradient(point, result);
+    result = -result.cwiseProduct(rates_);
   }
 
-  const Matrix<Scalar>& point() const { return state_.point; }
-
-  /// A neuron that has come within rounding of a kink, or -1. The steps shrink with its norm, so it never arrives.
-  Index vanished_neuron() {
-    const Vector<Scalar> distances = Structure<Model>::kink_distances(model_, state_.point);
-    for (Index i = 0; i < distances.size(); ++i) {
-      if (distances(i) <= Scalar(4096) * epsilon<Scalar>() * farthest_(i) && is_finite(distances(i))) return i;
-      farthest_(i) = std::max(farthest_(i), distances(i));
-    }
-    return -1;
-  }
-
-  /// Tries one step of at most `remaining`. Returns its length, or 0 if it was rejected.
-  Scalar advance(const Scalar& remaining) {
-    const Scalar break_even = explicit_length_ * Scalar(std::min(stiff_cost_, 1e9));
-    if (explicit_steps_ > 4 * stiff_cost_) {
-      explicit_steps_ = 0;
-      stiff_length_ = Scalar(2) * break_even;
-    }
-    if (std::min(stiff_length_, remaining) > break_even) {
-      const Scalar length = std::min(stiff_length_, remaining);
-      if (!stiff_.step(state_, length, next_, error_)) {
-        stiff_length_ = length / Scalar(4);
-        return Scalar(0);
+  /// A neuron's direction matters however short it is. So the size of an entry is the move that changes the output by
+  /// as much as that neuron adds to it, max |D θ|.
+  void measure(const Matrix<Scalar>& point, Matrix<Scalar>& sizes, Matrix<Scalar>& noise) override {
+    const Units<Scalar> units = problem_.units(point);
+    noise = units.slopes.cwiseProduct(rates_) * Scalar(epsilon<Scalar>() * units.output);
+    sizes = point.cwiseAbs();
+    for (Index i = 0; i < point.cols(); ++i) {
+      const Scalar term = largest_entry(point.col(i).cwiseProduct(units.slopes.col(i)));
+      for (Index r = 0; r < point.rows(); ++r) {
+        if (units.slopes(r, i) > Scalar(0)) sizes(r, i) = term / units.slopes(r, i);
       }
-      return judge(length, stiff_.error_order, stiff_length_);
     }
-    ++explicit_steps_;
-    const Scalar length = std::min(explicit_length_, remaining);
-    explicit_.step(state_, length, next_, error_);
-    return judge(length, explicit_.error_order, explicit_length_);
+  }
+
+  bool retract(Matrix<Scalar>& point) override { return problem_.retract(point); }
+
+  std::optional<bool> is_stable(const Matrix<Scalar>& point) override {
+    using std::pow;
+    if (!linearise(point)) return std::nullopt;
+    // A point of zero gradient, to rounding, lies within about ε^⅓ of a degenerate one.
+    factor_ = scaled_hessian(hessian_, problem_.units(point).typical_slopes);
+    factor_.diagonal().array() += pow(epsilon<Scalar>(), Scalar(0.35));
+    return cholesky_.compute(factor_).info() == Eigen::Success;
+  }
+
+  double implicit_cost() const override {
+    if (!has_hessian_) return std::numeric_limits<double>::infinity();
+    const auto size = static_cast<double>(rates_.size());
+    const double gradient_cost = 8 * size * static_cast<double>(rates_.cols()) + 2000;
+    return 16 + 3 * static_cast<double>(rates_.rows()) + size * size * size / (2 * gradient_cost);
+  }
+
+  /// A landscape says by std::domain_error that it has no Hessian, as under a user's activation with a kink.
+  bool linearise(const Matrix<Scalar>& point) override {
+    if (!has_hessian_ || !is_smooth_at(problem_, point)) return false;
+    try {
+      hessian_ = problem_.hessian(point);
+    } catch (const std::domain_error&) {
+      has_hessian_ = false;
+    }
+    return has_hessian_;
+  }
+
+  /// shift · I + R H = R (shift · R⁻¹ + H), whose second factor is symmetric.
+  bool factorise(const Scalar& shift) override {
+    factor_ = hessian_;
+    for (Index n = 0; n < rates_.size(); ++n) factor_(n, n) += shift / rates_(n);
+    return cholesky_.compute(factor_).info() == Eigen::Success;
+  }
+
+  void solve(Matrix<Scalar>& v) override {
+    Vector<Scalar> stacked = v.cwiseQuotient(rates_).reshaped();
+    cholesky_.solveInPlace(stacked);
+    v = stacked.reshaped(v.rows(), v.cols());
   }
 
  private:
-  /// Beyond this many parameters the Hessian and its factor would take over 256 MiB.
-  static constexpr Index largest_stiff_size = 4096;
+  /// Beyond this many parameters the Hessian and its factor would take over 400 MB.
+  static constexpr Index largest_implicit_size = 4096;
 
-  /// The largest error of a neuron, as a share of what it is allowed. A neuron's direction matters however short it is,
-  /// but no step can do better than the rounding error of the gradient allows.
-  Scalar error_ratio(const Scalar& length) const {
-    if (!error_.allFinite()) return Scalar(1e9);
-    const Scalar noise = epsilon<Scalar>() * Structure<Model>::scale(model_, state_.point) * length;
-    Scalar worst(0);
-    for (Index i = 0; i < error_.cols(); ++i) {
-      const Scalar error = error_.col(i).cwiseAbs().maxCoeff();
-      const Scalar size = state_.point.col(i).cwiseAbs().maxCoeff();
-      if (error > Scalar(0)) worst = std::max<Scalar>(worst, error / (tolerance_ * size + noise));
-    }
-    return worst;
-  }
-
-  /// Accepts or rejects the step just tried, and updates `proposal`, the length for the next one.
-  Scalar judge(const Scalar& length, int order, Scalar& proposal) {
-    using std::pow;
-    const Scalar ratio = std::max<Scalar>(error_ratio(length), Scalar(1e-9));
-    const Scalar growth = Scalar(0.85) * pow(ratio, Scalar(Scalar(-1) / Scalar(order)));
-    const Scalar suggested = length * std::clamp(growth, Scalar(0.1), Scalar(5));
-    const bool is_accepted = ratio <= Scalar(1);
-    // A step cut short by a time that was asked for is no reason to shorten the next.
-    proposal = is_accepted && length < proposal ? std::max(proposal, suggested) : suggested;
-    if (!is_accepted) return Scalar(0);
-    state_.point.swap(next_.point);
-    state_.gradient.swap(next_.gradient);
-    return length;
-  }
-
-  const Model& model_;
-  ExplicitStepper<Model> explicit_;
-  StiffStepper<Model> stiff_;
-  Scalar tolerance_;
-  FlowState<Scalar> state_;
-  FlowState<Scalar> next_;
-  Matrix<Scalar> error_;
-  Vector<Scalar> farthest_;
-  double stiff_cost_ = 0;
-  double explicit_steps_ = 0;
-  Scalar explicit_length_{1e-3};
-  Scalar stiff_length_{0};
+  const Problem<Scalar>& problem_;
+  Matrix<Scalar> rates_;
+  bool has_hessian_;
+  Matrix<Scalar> hessian_;
+  Matrix<Scalar> factor_;
+  Eigen::LLT<Matrix<Scalar>> cholesky_;
 };
 
-template <class Model, class Scalar = typename Model::Scalar>
-Flow<Scalar> flow(const Model& landscape, const Matrix<Scalar>& start, const std::vector<double>& times,
+/// A neuron that has come within rounding of a kink, or -1. The steps shrink with its norm, so it never arrives.
+/// `farthest` keeps the largest distance that each has had.
+template <class Scalar>
+Index vanished_neuron(const Vector<Scalar>& distances, Vector<Scalar>& farthest) {
+  for (Index i = 0; i < distances.size(); ++i) {
+    if (distances(i) <= Scalar(4096) * epsilon<Scalar>() * farthest(i) && is_finite(distances(i))) return i;
+    farthest(i) = (std::max)(farthest(i), distances(i));
+  }
+  return -1;
+}
+
+template <class Scalar>
+Flow<Scalar> flow(const Problem<Scalar>& landscape, const Matrix<Scalar>& given, const std::vector<double>& times,
                   const FlowOptions& options) {
-  const Frame<Model> frame(landscape, start);
-  FlowIntegrator<Model> integrator(frame.model(), frame.start(), tolerance_or_default<Scalar>(options.tolerance, 0.8));
+  using Time = typename Integrator<Scalar>::Time;
+  const Frame<Scalar> frame(landscape, given);
+  const Problem<Scalar>& problem = frame.problem();
+  Matrix<Scalar> start = frame.start();
+  problem.retract(start);
+  GradientField<Scalar> field(problem, start, frame.rates());
+  const Scalar fastest = largest_entry(frame.rates().asDiagonal() * problem.units(start).typical_slopes.cwiseAbs2());
+  const Scalar first_step = Scalar(1e-3) / (fastest > Scalar(0) && is_finite(fastest) ? fastest : Scalar(1));
+  Integrator<Scalar> integrator(field, start, tolerance_or_default<Scalar>(options.tolerance, 0.8), first_step);
+  Vector<Scalar> farthest = problem.kink_distances(start);
+
   Flow<Scalar> result;
-  // Wide enough that a float flow's short steps still count late on.
-  using Time = std::conditional_t<std::is_same_v<Scalar, float>, double, Scalar>;
-  Time now(0);
   result.status = [&] {
     for (const double time : times) {
-      while (now < Time(time)) {
-        result.neuron = integrator.vanished_neuron();
+      const Time goal(std::ldexp(time, frame.rate_exponent()));
+      while (integrator.time() < goal) {
+        result.neuron = vanished_neuron(problem.kink_distances(integrator.point()), farthest);
         if (result.neuron >= 0) return Status::zero_neuron;
+        if (integrator.has_reached(goal)) break;
+        if (integrator.is_unresolved()) return Status::unresolved;
         if (result.steps == options.max_steps) return Status::step_limit;
         ++result.steps;
-        const auto remaining = static_cast<Scalar>(Time(time) - now);
-        const Scalar length = integrator.advance(remaining);
-        now = length == remaining ? Time(time) : Time(now + length);
-        if (!may_go_on(options.progress, static_cast<double>(now), times.back())) return Status::stopped;
+        integrator.step_towards(goal);
+        result.last_time = std::ldexp(static_cast<double>(integrator.time()), -frame.rate_exponent());
+        if (!may_go_on(options.progress, result.last_time, times.back())) return Status::stopped;
       }
+      result.last_time = time;
       result.points.push_back(frame.lift(integrator.point()));
     }
     return Status::completed;
   }();
   result.last_point = frame.lift(integrator.point());
-  result.last_time = static_cast<double>(now);
   return result;
 }
 
@@ -187,10 +173,13 @@ Flow<Scalar> flow(const Model& landscape, const Matrix<Scalar>& start, const std
 template <class Model, class Derived>
 Flow<typename Model::Scalar> flow(const Model& landscape, const Eigen::MatrixBase<Derived>& students,
                                   const std::vector<double>& times, const FlowOptions& options = {}) {
-  detail::check_flow(times, options);
+  detail::check_times("flow", times);
+  detail::check_positive_option("flow", "tolerance", options.tolerance.value_or(1));
+  detail::check_option(options.max_steps >= 0, "flow", "max_steps", options.max_steps, "at least 0");
+  const detail::ProblemOf<Model> problem(landscape);
   const Matrix<typename Model::Scalar> start = detail::to_matrix(students);
-  detail::Structure<Model>::check("flow", landscape, start);
-  return detail::flow(landscape, start, times, options);
+  problem.check("flow", start);
+  return detail::flow(problem, start, times, options);
 }
 
 }  // namespace popgrad

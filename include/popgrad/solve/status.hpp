@@ -20,11 +20,12 @@ enum class Status {
   zero_neuron,     ///< a neuron reached zero, where the flow has no derivative to follow
   stopped,         ///< the progress callback returned false
   lost,            ///< a family of critical points has no member nearby, as at a fold
+  unresolved,      ///< a flow moves too slowly to be told from the rounding error of the gradient
 };
 
 inline const char* to_string(Status status) {
   constexpr const char* names[] = {"converged", "reached target", "completed", "step limit",
-                                   "diverged",  "zero neuron",    "stopped",   "lost"};
+                                   "diverged",  "zero neuron",    "stopped",   "lost", "unresolved"};
   return names[static_cast<int>(status)];
 }
 

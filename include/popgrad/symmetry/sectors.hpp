@@ -1,8 +1,8 @@
 /// The k² × k² Hessian of a block point as a few small matrices, one for each irreducible representation of the groups'
 /// permutations. docs/symmetry.md lists them with their bases.
 ///
-/// The kernel gives the Hessian as multiples of the identity and terms x xᵀ, for each pair of neurons i and j. A term
-/// adds (x·D_i)(x·D′_t) to the entry of two basis matrices D and D′, with t = i in a diagonal block and t = j
+/// The kernel gives the Hessian as multiples of the identity and terms x yᵀ, for each pair of neurons i and j. A term
+/// adds (x·D_i)(y·D′_t) to the entry of two basis matrices D and D′, with t = i in a diagonal block and t = j
 /// otherwise. The sum of that over a class of pairs is known in closed form, so the cost is free of k, and k may be
 /// real.
 #pragma once
@@ -28,7 +28,7 @@ Matrix<Real> principal_part(const Matrix<Real>& matrix, const std::vector<Index>
   return part;
 }
 
-/// A sink for the kernel's curvature (see kernel/relu.hpp) that sums it into the sectors.
+/// Sums the pairs' terms into the sectors.
 template <class Real>
 class SectorSums {
  public:
@@ -44,49 +44,17 @@ class SectorSums {
         own_across_(Matrix<Real>::Zero(m_, m_)),
         mixed_across_(Matrix<Real>::Zero(m_, m_)) {}
 
-  /// The next terms belong to the block (i, j) of `pair` if `mixed`, and else to (i, i).
-  void select(const BlockPair<Real>& pair, bool mixed) {
+  /// Adds E[g x xᵀ] to the block (i, j) of `pair` if `mixed`, and else to (i, i). `n` is the pair's normal.
+  void add(const BlockPair<Real>& pair, bool mixed, const HermiteMoments<Real>& g, const Vector<Real>& n) {
     pair_ = &pair;
     mixed_ = mixed;
-  }
-
-  void identity(const Real& weight) {
-    if (mixed_) {
-      mixed_identity_(pair_->g, pair_->h) += weight;
+    if (mixed) {
+      mixed_identity_(pair.g, pair.h) += g.mean;
     } else {
-      own_identity_(pair_->g) += Real(pair_->count) * weight;
+      own_identity_(pair.g) += Real(pair.count) * g.mean;
     }
-  }
-
-  void outer(const Real& weight, const Vector<Real>& x) {
-    const Index g = pair_->g;
-    const Index h = pair_->h;
-    const Index target = mixed_ ? h : g;
-    const Vector<Real> left = projections(basis_, *pair_, x, false);
-    const Vector<Real> right = mixed_ ? projections(basis_, *pair_, x, true) : left;
-    add_outer(symmetric_, g * (m_ + 1), target * (m_ + 1), Real(basis_.size(g)) * Real(pair_->count) * weight,
-              basis_products(basis_, left, g), basis_products(basis_, right, target));
-    if (symmetric_only_) return;
-
-    // x is a δ_i + b δ_j plus a vector that is constant on each group.
-    const bool has_j = pair_->partner != Partner::own_teacher;
-    const std::array<Real, 2> peaks{x(m_) - basis_.over_root(x(g), g, pair_->taken(g)),
-                                    has_j ? Real(x(m_ + 1) - basis_.over_root(x(h), h, pair_->taken(h))) : Real(0)};
-    (mixed_ ? mixed_across_ : own_across_)(g, h) += weight * peaks[mixed_ ? 0 : 1] * peaks[1];
-
-    // For a unit vector u of sum 0 on one group, the sums over the class of u_i², u_j² and u_i u_j.
-    const auto add_standard = [&](int p, int q, double sum) {
-      const Index s = p == 0 ? g : h;
-      if (basis_.size(s) == 1) return;
-      add_outer(standard_[s], 0, 0, Real(sum) * weight, standard_factor(left, false, peaks[p], p == 1),
-                standard_factor(right, mixed_, peaks[q], q == 1));
-    };
-    add_standard(0, 0, pair_->count);
-    if (has_j) add_standard(1, 1, g == h ? basis_.size(g) - 1 : basis_.size(g));
-    if (has_j && g == h) {
-      add_standard(0, 1, -1);
-      add_standard(1, 0, -1);
-    }
+    add_product(pair.e, pair.e * g.ss + n * g.st);
+    add_product(n, pair.e * g.st + n * g.tt);
   }
 
   /// The Hessian on the block-symmetric matrices, in the free coordinates of the basis.
@@ -128,6 +96,43 @@ class SectorSums {
   }
 
  private:
+  /// The a and b with which x is a δ_i + b δ_j plus a vector that is constant on each group.
+  std::array<Real, 2> peaks_of(const Vector<Real>& x) const {
+    const auto peak = [&](Index place, Index g) { return Real(x(place) - basis_.over_root(x(g), g, pair_->taken(g))); };
+    return {peak(m_, pair_->g), pair_->partner == Partner::own_teacher ? Real(0) : peak(m_ + 1, pair_->h)};
+  }
+
+  /// Adds x yᵀ.
+  void add_product(const Vector<Real>& x, const Vector<Real>& y) {
+    const Index g = pair_->g;
+    const Index h = pair_->h;
+    const Index target = mixed_ ? h : g;
+    const Vector<Real> left = projections(basis_, *pair_, x, false);
+    const Vector<Real> right = projections(basis_, *pair_, y, mixed_);
+    add_outer(symmetric_, g * (m_ + 1), target * (m_ + 1), Real(basis_.size(g)) * Real(pair_->count),
+              basis_products(basis_, left, g), basis_products(basis_, right, target));
+    if (symmetric_only_) return;
+
+    const std::array<Real, 2> left_peaks = peaks_of(x);
+    const std::array<Real, 2> right_peaks = peaks_of(y);
+    (mixed_ ? mixed_across_ : own_across_)(g, h) += left_peaks[1] * right_peaks[mixed_ ? 0 : 1];
+
+    // For a unit vector u of sum 0 on one group, the sums over the class of u_i², u_j² and u_i u_j.
+    const auto add_standard = [&](int p, int q, double sum) {
+      const Index s = p == 0 ? g : h;
+      if (basis_.size(s) == 1) return;
+      add_outer(standard_[s], 0, 0, Real(sum), standard_factor(left, false, left_peaks[p], p == 1),
+                standard_factor(right, mixed_, right_peaks[q], q == 1));
+    };
+    const bool has_j = pair_->partner != Partner::own_teacher;
+    add_standard(0, 0, pair_->count);
+    if (has_j) add_standard(1, 1, g == h ? basis_.size(g) - 1 : basis_.size(g));
+    if (has_j && g == h) {
+      add_standard(0, 1, -1);
+      add_standard(1, 0, -1);
+    }
+  }
+
   static void add_outer(Matrix<Real>& sum, Index row, Index column, const Real& weight, const Vector<Real>& left,
                         const Vector<Real>& right) {
     for (Index q = 0; q < right.size(); ++q) {
@@ -180,24 +185,23 @@ class SectorSums {
   Matrix<Real> mixed_identity_;  ///< C's other entries
   Matrix<Real> symmetric_;
   std::vector<Matrix<Real>> standard_;
-  Matrix<Real> own_across_;    ///< Σ weight · b², for the matrices whose rows and columns all have sum 0
-  Matrix<Real> mixed_across_;  ///< Σ weight · a b, for the same
+  Matrix<Real> own_across_;    ///< Σ b(x) b(y), for the matrices whose rows and columns all have sum 0
+  Matrix<Real> mixed_across_;  ///< Σ b(x) a(y), for the same
 };
 
 /// No student may be zero.
 template <class Real>
 SectorSums<Real> block_hessian(const BlockBasis<Real>& basis, const Blocks<Real>& point, bool symmetric_only = false) {
   const Vector<Real> norms = basis.norms(point);
-  const Real factor = Real(1) / (Real(2) * pi<Real>());
   SectorSums<Real> sums(basis, symmetric_only);
-  PairPlane<Real> plane;
+  Vector<Real> normal;
   for_each_block_pair(basis, point, norms, [&](const BlockPair<Real>& pair) {
-    plane.set(pair.e, pair.f);
-    sums.select(pair, false);
-    add_relu_own_curvature(plane, pair.e, Real(factor * pair.mass / norms(pair.g)), sums);
-    if (pair.partner != Partner::student) return;
-    sums.select(pair, true);
-    add_relu_mixed_curvature(plane, factor, sums);
+    const Angle<Real> angle = angle_between(pair.e, pair.f);
+    set_normal(pair.e, pair.f, angle, normal);
+    // The moments are linear in the partner's norm, so a teacher's sign can come with it.
+    const PairMoments<Real> moments = UnbiasedRelu::moments(norms(pair.g), pair.mass, angle, Need::hessian);
+    sums.add(pair, false, moments.curvature, normal);
+    if (pair.partner == Partner::student) sums.add(pair, true, moments.slopes, normal);
   });
   return sums;
 }

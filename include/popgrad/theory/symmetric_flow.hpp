@@ -1,13 +1,10 @@
 /// Trajectories of Eq 69, in a few thousand steps for any K and any length of time.
 #pragma once
 
-#include <array>
-#include <boost/numeric/odeint/stepper/controlled_runge_kutta.hpp>
-#include <boost/numeric/odeint/stepper/dense_output_runge_kutta.hpp>
-#include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <vector>
 
 #include "popgrad/core/fields.hpp"
+#include "popgrad/core/integrator.hpp"
 #include "popgrad/theory/symmetric_field.hpp"
 
 namespace popgrad {
@@ -31,90 +28,68 @@ namespace detail {
 /// The flow in the time τ = Kt, in which its rates are of order 1 for every K. The state is (ε, s) with
 /// s = x + (K − 1) y, so that a relative tolerance resolves both a tiny ε and a y of order 1/K.
 template <class Scalar>
-struct SymmetricSystem {
-  using State = std::array<Scalar, 2>;
-  Index width;
+class SymmetricField final : public VectorField<Scalar> {
+ public:
+  explicit SymmetricField(Index width) : width_(width) {}
 
-  State state(const SymmetricPoint<Scalar>& p) const { return {p.epsilon, p.x + Scalar(width - 1) * p.y}; }
-
-  SymmetricPoint<Scalar> point(const State& state) const {
-    const Scalar y = (state[1] - state[0]) / Scalar(width);
-    return {y + state[0], y, state[0]};
+  Matrix<Scalar> state(const SymmetricPoint<Scalar>& p) const {
+    return column(p.epsilon, p.x + Scalar(width_ - 1) * p.y);
   }
 
-  void operator()(const State& state, State& rate, const Scalar& /*time*/) const {
-    const SymmetricDrift<Scalar> drift = symmetric_drift(point(state), width);
+  SymmetricPoint<Scalar> point(const Matrix<Scalar>& state) const {
+    const Scalar y = (state(1) - state(0)) / Scalar(width_);
+    return {y + state(0), y, state(0)};
+  }
+
+  void velocity(const Matrix<Scalar>& state, Matrix<Scalar>& rate) override {
+    const SymmetricDrift<Scalar> drift = symmetric_drift(point(state), width_);
     const Scalar turn = 2 * pi<Scalar>();
-    rate[0] = drift.epsilon / (turn * Scalar(width));
-    rate[1] = rate[0] + drift.y / turn;
+    rate(0) = drift.epsilon / (turn * Scalar(width_));
+    rate(1) = rate(0) + drift.y / turn;
   }
 
-  /// Whether the field is zero to rounding. Beside a saddle it is not, however small ε is, since ε grows at rate 1.
-  bool at_rest(const State& state) const {
+  void measure(const Matrix<Scalar>& state, Matrix<Scalar>& sizes, Matrix<Scalar>& noise) override {
     using std::abs;
-    State rate;
-    (*this)(state, rate, Scalar(0));
-    const Scalar rounding = 4 * epsilon<Scalar>();
-    return abs(rate[0]) <= rounding * abs(state[0]) && abs(rate[1]) <= rounding * (1 + abs(state[1]));
+    sizes = column(abs(state(0)), abs(state(0)) + abs(state(1)));
+    noise = column(abs(state(0)), 1 + abs(state(1))) * epsilon<Scalar>();
   }
-};
 
-/// Odeint's measure of a step's error, in tolerances: that of ε relative to ε, and that of s relative to the point.
-template <class Scalar>
-struct SymmetricError {
-  Scalar tolerance;
+  /// Beside a saddle the field is not zero to rounding, however small ε is, since ε grows at rate 1.
+  std::optional<bool> is_stable(const Matrix<Scalar>& /*state*/) override { return true; }
 
-  template <class Algebra, class State>
-  Scalar error(Algebra& /*algebra*/, const State& state, const State& /*rate*/, const State& estimate,
-               const Scalar& /*step*/) const {
-    using std::abs;
-    const Scalar tiny = (std::numeric_limits<Scalar>::min)();
-    return std::max<Scalar>(abs(estimate[0]) / (tiny + tolerance * abs(state[0])),
-                            abs(estimate[1]) / (tiny + tolerance * (abs(state[0]) + abs(state[1]))));
+ private:
+  static Matrix<Scalar> column(const Scalar& first, const Scalar& second) {
+    return to_matrix(Vector2<Scalar>(first, second));
   }
+
+  Index width_;
 };
 
 template <class Scalar>
 SymmetricTrajectory<Scalar> symmetric_flow(const SymmetricPoint<Scalar>& start, Index width,
                                            const std::vector<double>& times, const SymmetricFlowOptions& options) {
-  namespace odeint = boost::numeric::odeint;
   using std::abs;
-  using State = typename SymmetricSystem<Scalar>::State;
-  using Controlled =
-      odeint::controlled_runge_kutta<odeint::runge_kutta_dopri5<State, Scalar, State, Scalar>, SymmetricError<Scalar>>;
-
+  using Time = typename Integrator<Scalar>::Time;
   check_option(options.tolerance > 0 && options.tolerance < 1, "symmetric_flow", "options.tolerance", options.tolerance,
                "in (0, 1)");
   check_option(options.max_steps >= 0, "symmetric_flow", "options.max_steps", options.max_steps, "at least 0");
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    if (is_finite(times[i]) && times[i] >= (i == 0 ? 0 : times[i - 1])) continue;
-    throw_invalid_argument("symmetric_flow", "times[", i, "] is ", times[i],
-                           "; the times must be finite, not negative and ascending");
-  }
+  check_times("symmetric_flow", times);
 
-  // At a stable point the rates are below 1, so steps of at most 2 contract towards it and do not hover round it.
-  // That is what lets the integration end there, however long the time.
-  const Scalar longest_step(2);
-  const Scalar tolerance = std::max<Scalar>(Scalar(options.tolerance), 16 * epsilon<Scalar>());
-  const Scalar tiny = (std::numeric_limits<Scalar>::min)();
-  odeint::dense_output_runge_kutta<Controlled> stepper(
-      Controlled(SymmetricError<Scalar>{tolerance}, typename Controlled::step_adjuster_type(longest_step)));
-  const SymmetricSystem<Scalar> system{width};
-  const Scalar size = std::max<Scalar>(abs(start.x) + abs(start.y), tiny / epsilon<Scalar>());
-  stepper.initialize(system.state(start), Scalar(0), std::min(size, Scalar(1)) / 100);
-
+  SymmetricField<Scalar> field(width);
+  const Scalar size = std::clamp<Scalar>(abs(start.x) + abs(start.y), (std::numeric_limits<Scalar>::min)() / epsilon<Scalar>(), 1);
+  Integrator<Scalar> integrator(field, field.state(start), std::max<Scalar>(Scalar(options.tolerance), 16 * epsilon<Scalar>()), size / 100);
   SymmetricTrajectory<Scalar> result;
   result.points.reserve(times.size());
   for (const double time : times) {
-    const Scalar goal = Scalar(time) * Scalar(width);
-    for (; stepper.current_time() < goal && !system.at_rest(stepper.current_state()); ++result.steps) {
+    const Time goal = Time(time) * Time(width);
+    while (!integrator.has_reached(goal)) {
       result.finished = result.steps < options.max_steps;
       if (!result.finished) return result;
-      stepper.do_step(system);
+      integrator.step_towards(goal);
+      // The step that ends at a time is not counted, so that any number of times may be asked for.
+      if (integrator.time() < goal) ++result.steps;
     }
-    State state = stepper.current_state();
-    if (goal < stepper.current_time()) stepper.calc_state(goal, state);
-    const SymmetricPoint<Scalar> p = result.steps == 0 ? start : system.point(state);
+    const SymmetricPoint<Scalar> p = integrator.time() == 0 ? start : field.point(integrator.point());
     result.points.emplace_back(p.x, p.y);
   }
   return result;

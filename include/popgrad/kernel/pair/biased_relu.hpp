@@ -8,6 +8,7 @@ namespace popgrad::detail {
 
 template <>
 struct Kernel<Relu> : KernelDefaults {
+  static constexpr const char* name = "Relu";
   static constexpr bool homogeneous = true;
   static double leak(Relu /*activation*/) { return 0; }
 

@@ -6,18 +6,12 @@
 
 #include <algorithm>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
-#include <stdexcept>
 #include <vector>
 
-#include "popgrad/core/types.hpp"
+#include "popgrad/kernel/pair/moments.hpp"
 #include "popgrad/kernel/pair/orthant.hpp"
 
 namespace popgrad::detail {
-
-/// A moment could not be computed to its tolerance. The sums over pairs add the names of the call and the neurons.
-struct QuadratureFailure : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 template <class Scalar, class Values>
 struct Panel {

@@ -5,6 +5,8 @@
 /// Moments in this frame stay finite for parallel and for zero neurons, and need only two derivatives of σ.
 #pragma once
 
+#include <stdexcept>
+
 #include "popgrad/core/types.hpp"
 
 namespace popgrad::detail {
@@ -23,6 +25,12 @@ struct NeuronPair {
   Scalar across() const { return other_norm * sine; }
 };
 
+/// A neuron and one that is only the bias 1.
+template <class Scalar>
+NeuronPair<Scalar> against_bias(const Scalar& norm, const Scalar& bias) {
+  return {norm, bias, Scalar(0), Scalar(1), Scalar(0), Scalar(1)};
+}
+
 /// The means of a function g(s, t) times the first Hermite polynomials. They give E[g x] = s e + t n and
 /// E[g x xᵀ] = mean I + ss e eᵀ + st (e nᵀ + n eᵀ) + tt n nᵀ.
 template <class Scalar>
@@ -33,6 +41,11 @@ struct HermiteMoments {
   Scalar ss = Scalar(0);    ///< E[g (s² − 1)]
   Scalar st = Scalar(0);    ///< E[g s t]
   Scalar tt = Scalar(0);    ///< E[g (t² − 1)]
+
+  /// Those of factor · g.
+  HermiteMoments times(const Scalar& factor) const {
+    return {factor * mean, factor * s, factor * t, factor * ss, factor * st, factor * tt};
+  }
 };
 
 /// Which derivative of the loss the moments are for. A kernel may leave out what a higher one needs.
@@ -47,11 +60,17 @@ struct PairMoments {
   HermiteMoments<Scalar> curvature{};    ///< of σ″(z) σ(z′)
 };
 
+/// A moment could not be computed to its tolerance. The sums over pairs add the names of the call and the neurons.
+struct QuadratureFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// Whether σ(−z) is σ(z), −σ(z) or neither.
 enum class Parity { none, even, odd };
 
 /// What a kernel is taken to be unless it says otherwise.
 struct KernelDefaults {
+  static constexpr const char* name = "own activation";
   /// Whether σ is a ramp, z above 0 and `leak(activation)` · z below. It then has a kink, and a neuron can be rescaled
   /// against its top weight.
   static constexpr bool homogeneous = false;

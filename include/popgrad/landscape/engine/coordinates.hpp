@@ -1,6 +1,7 @@
 /// From the user's parameters to those of the same network on standard inputs, and back for derivatives.
 #pragma once
 
+#include "popgrad/landscape/engine/pair_sums.hpp"
 #include "popgrad/landscape/network.hpp"
 
 namespace popgrad::detail {
@@ -33,6 +34,26 @@ Matrix<Scalar> with_biases(const Network<Scalar>& standard) {
   neurons.topRows(standard.weights.rows()) = standard.weights;
   neurons.row(standard.weights.rows()) = standard.biases.transpose();
   return neurons;
+}
+
+/// The residual of two standardised networks.
+template <class Scalar>
+Residual<Scalar> residual_of(const Network<Scalar>& student, const Network<Scalar>& teacher) {
+  Residual<Scalar> residual = plain_residual<Scalar>(student.weights, teacher.weights);
+  const Index students = student.top.size();
+  residual.top.head(students) = student.top;
+  residual.top.tail(teacher.top.size()) = -teacher.top;
+  residual.biases.resize(residual.top.size());
+  residual.biases.head(students) = student.biases;
+  residual.biases.tail(teacher.top.size()) = teacher.biases;
+  residual.constant = student.output_bias - teacher.output_bias;
+  return residual;
+}
+
+template <class To, class From>
+Network<To> cast(const Network<From>& network) {
+  return {network.weights.template cast<To>(), network.top.template cast<To>(), network.biases.template cast<To>(),
+          To(network.output_bias)};
 }
 
 /// The layout of a parameter matrix: a column for each neuron, holding whichever of its weights, top weight and bias
@@ -92,25 +113,53 @@ class NetworkCoordinates {
       } else {
         weights.noalias() = inputs_.factor() * slopes.topRows(r);
       }
-      if (inputs_.mean().size() > 0) weights += inputs_.mean().lazyProduct(slopes.row(r + 1));
+      if (has_mean()) weights += inputs_.mean().lazyProduct(slopes.row(r + 1));
     }
     if (trained_.top) result.row(top_row()) = slopes.row(r);
     if (trained_.biases) result.row(bias_row()) = slopes.row(r + 1);
     return result;
   }
 
-  /// What the identity in the standard weights becomes in the trained weights: Σ.
-  Matrix<Scalar> metric() const {
-    if (is_white() || !trained_.weights) return Matrix<Scalar>::Identity(weight_rows(), weight_rows());
-    return inputs_.factor() * inputs_.factor().transpose();
+  /// `pull_back` of a standard column that has only weights.
+  Vector<Scalar> pull_back_weights(const Vector<Scalar>& weights) const {
+    Vector<Scalar> column = Vector<Scalar>::Zero(rows());
+    if (trained_.weights && is_white()) column.head(dimension_) = weights;
+    if (trained_.weights && !is_white()) column.head(dimension_).noalias() = inputs_.factor() * weights;
+    return column;
   }
 
- private:
-  bool is_white() const { return inputs_.factor().size() == 0; }
+  /// The standard column that a unit move of row k makes. `e` and `n` come from `pull_back_weights`.
+  PairComponents<Scalar> components(Index k, const Vector<Scalar>& e, const Vector<Scalar>& n) const {
+    if (k < weight_rows()) return {e(k), n(k), Scalar(0), has_mean() ? inputs_.mean()(k) : Scalar(0)};
+    return {Scalar(0), Scalar(0), Scalar(k < bias_row() ? 1 : 0), Scalar(k < bias_row() ? 0 : 1)};
+  }
 
+  /// Adds to column k of a Hessian's block what the identity in the standard weights becomes, which is Σ, and the top
+  /// weight and bias of `image`, pulled back.
+  void add_to_column(Index k, const Scalar& identity, const PairComponents<Scalar>& image, Scalar* column) const {
+    Eigen::Map<Vector<Scalar>> weights(column, weight_rows());
+    if (k < weight_rows() && is_white()) column[k] += identity;
+    if (k < weight_rows() && !is_white()) weights += covariance_.col(k) * identity;
+    if (trained_.weights && has_mean()) weights += inputs_.mean() * image.bias;
+    if (trained_.top) column[top_row()] += image.top;
+    if (trained_.biases) column[bias_row()] += image.bias;
+  }
+
+  /// A copy that can `add_to_column`, at the cost of forming Σ.
+  NetworkCoordinates for_hessian() const {
+    NetworkCoordinates copy = *this;
+    if (trained_.weights) copy.covariance_ = inputs_.factor() * inputs_.factor().transpose();
+    return copy;
+  }
+
+  bool is_white() const { return inputs_.factor().size() == 0; }
+  bool has_mean() const { return inputs_.mean().size() > 0; }
+
+ private:
   Index dimension_;
   Trained trained_;
   GaussianInputs<Scalar> inputs_;
+  Matrix<Scalar> covariance_;
 };
 
 }  // namespace popgrad::detail

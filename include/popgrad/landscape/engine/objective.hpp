@@ -4,7 +4,8 @@
 #include "popgrad/landscape/engine/coordinates.hpp"
 #include "popgrad/landscape/engine/network_tiles.hpp"
 #include "popgrad/landscape/hessian.hpp"
-#include "popgrad/landscape/network_sums.hpp"
+#include "popgrad/landscape/structure/units.hpp"
+#include "popgrad/kernel/activation.hpp"
 
 namespace popgrad::detail {
 
@@ -12,6 +13,8 @@ namespace popgrad::detail {
 template <class Scalar>
 class NetworkObjective {
  public:
+  using Sums = PairSums<Scalar, AnyActivation<Scalar>>;
+
   template <class Activation>
   NetworkObjective(const char* function, const Network<Scalar>& teacher, const Activation& activation, Trained trained,
                    const NetworkOptions<Scalar>& options)
@@ -25,6 +28,10 @@ class NetworkObjective {
 
     teacher_ = standardised(teacher, options.inputs);
     if (!is_output_bias_optimal()) tiles_ = make_tiles(function, teacher_, activation);
+    if constexpr (std::is_same_v<Scalar, float> && !Kernel<Activation>::integrated) {
+      in_doubles_ = std::make_shared<NetworkObjective<double>>(function, Network<double>{Matrix<double>(1, 0)}, activation,
+                                                               trained, NetworkOptions<double>{{}, output_bias_});
+    }
   }
 
   const AnyActivation<Scalar>& activation() const { return activation_; }
@@ -43,9 +50,16 @@ class NetworkObjective {
     return standardised(student, coordinates_.inputs());
   }
 
-  NetworkSums<Scalar> sums(const char* function, const Network<Scalar>& standard_student) const {
-    return {function, activation_,  standard_student,
-            teacher_, output_bias_, coordinates_.moves_first_layer() ? Need::hessian : Need::loss};
+  /// Of two standardised networks.
+  Sums sums(const char* function, const Network<Scalar>& student, const Network<Scalar>& teacher) const {
+    Sums pairs(residual_of(student, teacher), activation_, function,
+               coordinates_.moves_first_layer() ? Need::hessian : Need::loss);
+    if (is_output_bias_optimal()) pairs.centre();
+    return pairs;
+  }
+
+  Sums sums(const char* function, const Network<Scalar>& standard_student) const {
+    return sums(function, standard_student, teacher_);
   }
 
   /// The vectorised path, if it can serve a student with these biases on standard inputs.
@@ -64,8 +78,22 @@ class NetworkObjective {
     if (const auto* tiles = tiles_for(standard_student)) {
       if (const std::optional<Scalar> value = tiles->loss(standard_student)) return *value;
     }
-    return sums(function, standard_student).loss();
+    return summed_loss(function, standard_student, teacher_);
   }
+
+  /// The loss of two standardised networks, by the sums over pairs.
+  Scalar summed_loss(const char* function, const Network<Scalar>& student, const Network<Scalar>& teacher) const {
+    if constexpr (std::is_same_v<Scalar, float>) {
+      if (in_doubles_) {
+        return static_cast<float>(in_doubles_->summed_loss(function, cast<double>(student), cast<double>(teacher)));
+      }
+    }
+    const Scalar value = sums(function, student, teacher).loss();
+    return value < 0 ? Scalar(0) : value;
+  }
+
+  /// Whether a float's loss is computed in doubles. A user's activation may have only the digits of a float.
+  bool has_loss_in_doubles() const { return in_doubles_ != nullptr; }
 
   /// An optimal output bias moves with the rest, but the loss is stationary in it, so it adds no term.
   /// `mean_error`, if given, receives the derivative in the output bias.
@@ -81,55 +109,28 @@ class NetworkObjective {
         return coordinates_.pull_back(columns);
       }
     }
-    const NetworkSums<Scalar> pairs = sums(function, own);
+    const Sums pairs = sums(function, own);
     if (mean_error != nullptr) *mean_error = pairs.mean_error();
     return coordinates_.pull_back(pairs.gradient());
   }
 
   /// It is exactly symmetric. An optimal output bias takes ∇E r ∇E rᵀ off it.
   Matrix<Scalar> hessian(const char* function, const Network<Scalar>& student) const {
-    const Index rows = coordinates_.rows();
-    const Index size = rows * student.weights.cols();
-    check_hessian_size(function, rows, student.weights.cols());
-    const auto pairs = smooth_sums(function, student);
-    const Matrix<Scalar> metric = coordinates_.metric();
-    Matrix<Scalar> hessian = Matrix<Scalar>::Zero(size, size);
-    pairs.for_each(pairs.students(), [&](Index i) {
-      pairs.visit_hessian_row(i, [&](Index j, const HessianTerm<Scalar>& term, const auto& e, const auto& n) {
-        if (j > i) return;
-        const Matrix<Scalar> basis = coordinates_.pull_back(term_basis(e, n));
-        const Matrix<Scalar> weighted = basis.lazyProduct(term.core);
-        auto block = hessian.block(i * rows, j * rows, rows, rows);
-        block += weighted.lazyProduct(basis.transpose());
-        block.topLeftCorner(metric.rows(), metric.cols()) += metric * term.identity;
-      });
-    });
+    check_hessian_size(function, coordinates_.rows(), student.weights.cols());
+    const Sums pairs = smooth_sums(function, student);
+    Matrix<Scalar> hessian = dense_hessian(pairs, coordinates_.for_hessian());
     if (is_output_bias_optimal()) {
       const Vector<Scalar> slope = coordinates_.pull_back(pairs.mean_gradient()).reshaped();
       hessian -= slope.lazyProduct(slope.transpose());
-    }
-    for (Index column = 1; column < size; ++column) {
-      hessian.col(column).head(column) = hessian.row(column).head(column).transpose();
     }
     return hessian;
   }
 
   Matrix<Scalar> hessian_times(const char* function, const Network<Scalar>& student,
                                const MatrixView<Scalar>& direction) const {
-    const auto pairs = smooth_sums(function, student);
-    const Index d = pairs.dimension();
+    const Sums pairs = smooth_sums(function, student);
     const Matrix<Scalar> moves = coordinates_.push_forward(direction);
-    Matrix<Scalar> product = Matrix<Scalar>::Zero(moves.rows(), moves.cols());
-    pairs.for_each(pairs.students(), [&](Index i) {
-      pairs.visit_hessian_row(i, [&](Index j, const HessianTerm<Scalar>& term, const auto& e, const auto& n) {
-        using Four = Eigen::Matrix<Scalar, 4, 1>;
-        const auto move = moves.col(j).head(d);
-        const Four image = term.core * Four(e.dot(move), n.dot(move), moves(d, j), moves(d + 1, j));
-        product.col(i).head(d) += move * term.identity + e * image(0) + n * image(1);
-        product(d, i) += image(2);
-        product(d + 1, i) += image(3);
-      });
-    });
+    Matrix<Scalar> product = pairs.hessian_times(moves);
     if (is_output_bias_optimal()) {
       const Matrix<Scalar> slope = pairs.mean_gradient();
       product -= slope * slope.cwiseProduct(moves).sum();
@@ -137,16 +138,10 @@ class NetworkObjective {
     return coordinates_.pull_back(product);
   }
 
-  /// How far each student is from having no derivative; empty if none can be.
-  Vector<Scalar> kink_distances(const Network<Scalar>& standard_student) const {
-    if (!activation_.homogeneous || !coordinates_.moves_first_layer()) return {};
-    return polar(with_biases(standard_student)).norms;
-  }
-
  private:
-  NetworkSums<Scalar> smooth_sums(const char* function, const Network<Scalar>& student) const {
+  Sums smooth_sums(const char* function, const Network<Scalar>& student) const {
     const Network<Scalar> standard_student = standard(function, student);
-    const Vector<Scalar> distances = kink_distances(standard_student);
+    const Vector<Scalar> distances = kink_distances(activation_.homogeneous, coordinates_, standard_student);
     for (Index i = 0; i < distances.size(); ++i) {
       if (distances(i) > 0) continue;
       throw_domain_error(function, "student neuron ", i, " has the pre-activation 0 on every input; ",
@@ -168,21 +163,12 @@ class NetworkObjective {
     }
   }
 
-  /// The U of a HessianTerm.
-  static Matrix<Scalar> term_basis(const Vector<Scalar>& e, const Vector<Scalar>& n) {
-    const Index d = e.size();
-    Matrix<Scalar> basis = Matrix<Scalar>::Zero(d + 2, 4);
-    basis.col(0).head(d) = e;
-    basis.col(1).head(d) = n;
-    basis(d, 2) = basis(d + 1, 3) = Scalar(1);
-    return basis;
-  }
-
   AnyActivation<Scalar> activation_;
   NetworkCoordinates<Scalar> coordinates_;
   OutputBias output_bias_;
   Network<Scalar> teacher_;
   std::shared_ptr<const NetworkTiles<Scalar>> tiles_;
+  std::shared_ptr<const NetworkObjective<double>> in_doubles_;  ///< with no teacher of its own
 };
 
 }  // namespace popgrad::detail

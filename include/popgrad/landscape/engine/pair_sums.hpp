@@ -1,4 +1,11 @@
-/// The loss, gradient and Hessian of a ReLU residual as plain sums over pairs, for any scalar.
+/// The loss of a residual and its derivatives as sums over pairs of neurons, for any activation and any scalar.
+///
+/// With r = Σ c_p σ(u_p·x + b_p) + c₀ and x ~ N(0, I),
+///
+///   J = ½ E r²,    ∇_i J = E[r ∇_i r],    H_ij = E[∇_i r ∇_j rᵀ] + δ_ij E[r ∇_i² r].
+///
+/// Derivatives come as standard columns: a student's weights, then its top weight, then its bias. Under `UnbiasedRelu`
+/// a column holds the weights alone, and no branch depends on a rounded value, so the scalar may be an interval.
 #pragma once
 
 #include "popgrad/core/parallel.hpp"
@@ -7,147 +14,243 @@
 
 namespace popgrad::detail {
 
-/// J = 1/4π Σ c_p c_q |u_p| |u_q| h(θ_pq). Its absolute error is about ε (Σ |c u|)², so it may come out negative.
+/// A standard column's parts along a pair's directions e and n, with its top weight and its bias.
+template <class Scalar>
+struct PairComponents {
+  Scalar e;
+  Scalar n;
+  Scalar top;
+  Scalar bias;
+};
+
+/// What one pair adds to a block of the Hessian: `inner.mean` times I in the weights, and a 4 × 4 matrix on the
+/// PairComponents.
+template <class Scalar>
+struct HessianTerm {
+  HermiteMoments<Scalar> inner;   ///< between the weights and biases of the two students
+  HermiteMoments<Scalar> left{};  ///< between those of the row's student and the top weight of the column's
+  HermiteMoments<Scalar> right{};  ///< the other way round
+  Scalar tops = Scalar(0);         ///< between the top weights
+
+  template <bool weights_only>
+  PairComponents<Scalar> times(const PairComponents<Scalar>& x) const {
+    PairComponents<Scalar> y{inner.ss * x.e + inner.st * x.n, inner.st * x.e + inner.tt * x.n, Scalar(0), Scalar(0)};
+    if constexpr (!weights_only) {
+      y.e += left.s * x.top + inner.s * x.bias;
+      y.n += left.t * x.top + inner.t * x.bias;
+      y.top = right.s * x.e + right.t * x.n + tops * x.top + right.mean * x.bias;
+      y.bias = inner.s * x.e + inner.t * x.n + left.mean * x.top + inner.mean * x.bias;
+    }
+    return y;
+  }
+};
+
+/// `PairKernel` is `UnbiasedRelu` or an `AnyActivation`.
+template <class ScalarType, class PairKernel = UnbiasedRelu>
+class PairSums {
+ public:
+  using Scalar = ScalarType;
+  static constexpr bool weights_only = std::is_same_v<PairKernel, UnbiasedRelu>;
+
+  /// `depth` is the highest derivative that the pre-activations are asked for. `function` is named in errors.
+  explicit PairSums(const Residual<Scalar>& residual, const PairKernel& kernel = unbiased_relu,
+                    const char* function = "", Need depth = Need::hessian)
+      : function_(function),
+        kernel_(kernel),
+        depth_(depth),
+        students_(residual.students),
+        unit_(weights_only ? safe_unit(residual.neurons) : Scalar(1)),
+        neurons_(polar(residual.neurons, unit_)),
+        top_(residual.top),
+        biases_(residual.biases),
+        constant_(residual.constant) {}
+
+  Index students() const { return students_; }
+  Index dimension() const { return neurons_.directions.rows(); }
+
+  /// c₀.
+  const Scalar& constant() const { return constant_; }
+
+  /// Sets c₀ so that E r = 0.
+  void centre() { constant_ = -neurons_mean(); }
+
+  /// E r, the derivative in the student's output bias.
+  Scalar mean_error() const { return neurons_mean() + constant_; }
+
+  /// Its absolute error is a few ε (Σ |c_p| rms σ(z_p))², so it may come out negative.
+  Scalar loss() const {
+    Vector<Scalar> rows(top_.size());
+    for_each(top_.size(), 0, [&](Index p) {
+      Vector<Scalar> unused;
+      Scalar row = top_(p) * moments(p, p, Need::loss, unused).value / Scalar(2);
+      for (Index q = 0; q < p; ++q) row += top_(q) * moments(p, q, Need::loss, unused).value;
+      rows(p) = top_(p) * row;
+    });
+    Scalar total(0);
+    for (Index p = 0; p < rows.size(); ++p) total += rows(p);
+    if constexpr (!weights_only) {
+      if (constant_ != 0) total += constant_ * (neurons_mean() + constant_ / 2);
+    }
+    return total * unit_ * unit_;
+  }
+
+  Matrix<Scalar> gradient() const {
+    return against_slopes([&](Index i, const auto& visit) { visit_partners(i, Need::gradient, visit); });
+  }
+
+  /// ∇_i E r.
+  Matrix<Scalar> mean_gradient() const {
+    return against_slopes([&](Index i, const auto& visit) { visit_constant(i, Need::gradient, Scalar(1), visit); });
+  }
+
+  /// Calls add(i, j, term, e, n) for each term of the Hessian at a fixed c₀: on several threads, but on one for each i.
+  /// A call of `add` takes about `cost` multiplications.
+  template <class Add>
+  void visit_hessian(Index cost, const Add& add) const {
+    for_each(students_, cost, [&](Index i) {
+      const Vector<Scalar> e = neurons_.directions.col(i);
+      const Scalar& own = top_(i);
+      visit_partners(i, Need::hessian, [&](Index q, const Scalar& c, const PairMoments<Scalar>& m, const auto& n) {
+        HessianTerm<Scalar> term{m.curvature.times(own * c)};
+        if constexpr (!weights_only) term.left = term.right = m.slope.times(c);
+        add(i, i, term, e, n);
+        if (q >= students_) return;
+        term.inner = m.slopes.times(own * c);
+        if constexpr (!weights_only) term = {term.inner, m.slope.times(own), m.other_slope.times(c), m.value};
+        add(i, q, term, e, n);
+      });
+    });
+  }
+
+  Matrix<Scalar> hessian_times(const MatrixView<Scalar>& moves) const {
+    const Index d = dimension();
+    Matrix<Scalar> product = Matrix<Scalar>::Zero(moves.rows(), moves.cols());
+    visit_hessian(10 * d, [&](Index i, Index j, const HessianTerm<Scalar>& term, const auto& e, const auto& n) {
+      const auto move = moves.col(j).head(d);
+      const PairComponents<Scalar> image = term.template times<weights_only>(
+          {e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j), weights_only ? Scalar(0) : moves(d + 1, j)});
+      product.col(i).head(d) += move * term.inner.mean + e * image.e + n * image.n;
+      if constexpr (!weights_only) {
+        product(d, i) += image.top;
+        product(d + 1, i) += image.bias;
+      }
+    });
+    return product;
+  }
+
+ private:
+  template <class Body>
+  void for_each(Index count, Index cost, const Body& body) const {
+    parallel_for(count, worth_threads(count * top_.size() * (kernel_.cost + cost + 4 * dimension())), body);
+  }
+
+  std::string name_of(Index p) const {
+    return p < students_ ? concatenate("student neuron ", p) : concatenate("teacher neuron ", p - students_);
+  }
+
+  /// Unless only the loss is needed, it also sets the pair's direction n.
+  PairMoments<Scalar> moments(Index p, Index q, Need need, Vector<Scalar>& normal) const {
+    const auto e = neurons_.directions.col(p);
+    const auto f = neurons_.directions.col(q);
+    const Scalar& norm = neurons_.norms(p);
+    const Scalar& other_norm = neurons_.norms(q);
+    Angle<Scalar> angle{Scalar(0), Scalar(0), Scalar(1)};
+    if (norm == Scalar(0) || other_norm == Scalar(0)) {
+      angle = {Scalar(pi<Scalar>() / Scalar(2)), Scalar(1), Scalar(0)};
+    } else if (p != q) {
+      angle = angle_between(e, f);
+    }
+    if (need != Need::loss) set_normal(e, f, angle, normal);
+    if constexpr (weights_only) {
+      return kernel_.moments(norm, other_norm, angle, need);
+    } else {
+      try {
+        return kernel_.moments({norm, biases_(p), other_norm, biases_(q), angle.cosine, angle.sine},
+                               (std::min)(need, depth_));
+      } catch (const QuadratureFailure& failure) {
+        throw_domain_error(function_, "at ", name_of(p), " and ", name_of(q), ", ", failure.what());
+      }
+    }
+  }
+
+  /// Calls visit(q, c, moments, n) for the term `constant` of a residual, with q past all neurons.
+  template <class Visit>
+  void visit_constant(Index p, Need need, const Scalar& constant, const Visit& visit) const {
+    try {
+      visit(top_.size(), Scalar(constant / kernel_.level),
+            kernel_.constant_moments(against_bias(neurons_.norms(p), biases_(p)), (std::min)(need, depth_)),
+            Vector<Scalar>::Zero(dimension()).eval());
+    } catch (const QuadratureFailure& failure) {
+      throw_domain_error(function_, "at ", name_of(p), ", ", failure.what());
+    }
+  }
+
+  /// Calls visit(q, c_q, moments, n) for each term of the residual.
+  template <class Visit>
+  void visit_partners(Index i, Need need, const Visit& visit) const {
+    Vector<Scalar> normal;
+    for (Index q = 0; q < top_.size(); ++q) {
+      const PairMoments<Scalar> pair_moments = moments(i, q, need, normal);
+      visit(q, top_(q), pair_moments, normal);
+    }
+    if constexpr (!weights_only) {
+      if (constant_ != 0) visit_constant(i, need, constant_, visit);
+    }
+  }
+
+  /// E[g ∇_i r] for each student, where terms(i, visit) visits the terms of g.
+  template <class Terms>
+  Matrix<Scalar> against_slopes(const Terms& terms) const {
+    const Index d = dimension();
+    Matrix<Scalar> result = Matrix<Scalar>::Constant(weights_only ? d : d + 2, students_, Scalar(0));
+    for_each(students_, 0, [&](Index i) {
+      Scalar* const column = result.data() + i * result.rows();
+      Scalar along_self(0);
+      terms(i, [&](Index /*q*/, const Scalar& c, const PairMoments<Scalar>& m, const Vector<Scalar>& n) {
+        const Scalar across = c * m.slope.t;
+        for (Index k = 0; k < d; ++k) column[k] += n(k) * across;
+        along_self += c * m.slope.s;
+        if constexpr (!weights_only) {
+          column[d] += c * m.value;
+          column[d + 1] += c * m.slope.mean;
+        }
+      });
+      for (Index k = 0; k < d; ++k) column[k] = (column[k] + neurons_.directions(k, i) * along_self) * top_(i) * unit_;
+      if constexpr (!weights_only) column[d + 1] *= top_(i);
+    });
+    return result;
+  }
+
+  Scalar neurons_mean() const {
+    Scalar mean(0);
+    for (Index p = 0; p < top_.size(); ++p) {
+      visit_constant(p, Need::loss, top_(p),
+                     [&](Index /*q*/, const Scalar& c, const auto& m, const auto& /*n*/) { mean += c * m.value; });
+    }
+    return mean;
+  }
+
+  const char* function_;
+  const PairKernel& kernel_;
+  Need depth_;
+  Index students_;
+  Scalar unit_;  ///< of the norms
+  Polar<Scalar> neurons_;
+  Vector<Scalar> top_;
+  Vector<Scalar> biases_;
+  Scalar constant_;
+};
+
+/// Of a ReLU residual without biases.
 template <class Scalar>
 Scalar summed_loss(const Residual<Scalar>& residual) {
-  const Polar<Scalar> u = polar(residual.neurons);
-  const Vector<Scalar> mass = residual.top.cwiseProduct(u.norms);
-  Scalar total(0);
-  for (Index p = 0; p < mass.size(); ++p) {
-    Scalar row = mass(p) * pi<Scalar>() / Scalar(2);
-    for (Index q = 0; q < p; ++q) {
-      row += mass(q) * relu_overlap(angle_between(u.directions.col(p), u.directions.col(q)));
-    }
-    total += mass(p) * row;
-  }
-  return total / (Scalar(2) * pi<Scalar>());
+  return PairSums<Scalar>(residual).loss();
 }
 
-/// ∇_i J = c_i/2π Σ_q c_q [(π − θ_iq) u_q + |u_q| sin θ_iq e_i]: Eq 11. A zero student gets zero.
+/// Eq 11. A zero student gets zero.
 template <class Scalar>
 Matrix<Scalar> summed_gradient(const Residual<Scalar>& residual) {
-  const Scalar unit = safe_unit(residual.neurons);
-  const Polar<Scalar> u = polar(residual.neurons, unit);
-  Matrix<Scalar> gradient = Matrix<Scalar>::Zero(u.directions.rows(), residual.students);
-  for (Index i = 0; i < residual.students; ++i) {
-    const auto e = u.directions.col(i);
-    if (first_zero_column(e) == 0) continue;
-    Scalar along_self(0);
-    gradient.col(i) = e * Scalar(residual.top(i) * u.norms(i) * pi<Scalar>());
-    for (Index q = 0; q < u.norms.size(); ++q) {
-      if (q == i) continue;
-      const Pull<Scalar> pull = relu_pull(angle_between(e, u.directions.col(q)));
-      const Scalar mass = residual.top(q) * u.norms(q);
-      gradient.col(i) += u.directions.col(q) * Scalar(mass * pull.other);
-      along_self += mass * pull.self;
-    }
-    gradient.col(i) += e * along_self;
-    gradient.col(i) *= Scalar(residual.top(i) / (Scalar(2) * pi<Scalar>()) * unit);
-  }
-  return gradient;
-}
-
-/// Hands block row i of the Hessian to `row`, which has the members of a sink (see kernel/relu.hpp) and
-/// `select(j)`, which names the block that the next terms belong to. Student i must not be zero.
-///
-///   H_ij = c_i c_j/2π [(π − θ) I + sin θ (m mᵀ − t tᵀ)]
-///   H_ii = c_i²/2 I + c_i/(2π |u_i|) Σ_{q≠i} c_q |u_q| sin θ_iq (I − e_i e_iᵀ + n nᵀ)
-template <class Scalar, class Row>
-void visit_hessian_row(const Residual<Scalar>& residual, const Polar<Scalar>& u, Index i, Row& row) {
-  const Vector<Scalar> e = u.directions.col(i);
-  const Scalar factor = residual.top(i) / (Scalar(2) * pi<Scalar>());
-  PairPlane<Scalar> plane;
-  row.select(i);
-  row.identity(Scalar(residual.top(i) * residual.top(i) / Scalar(2)));
-  for (Index q = 0; q < u.norms.size(); ++q) {
-    if (q == i) continue;
-    plane.set(e, u.directions.col(q));
-    // The ratio of the norms can overflow, which must not spoil a term that is exactly zero.
-    if (!(plane.angle.sine == Scalar(0))) {
-      row.select(i);
-      add_relu_own_curvature(plane, e, Scalar(factor * residual.top(q) * u.norms(q) / u.norms(i)), row);
-    }
-    if (q < residual.students) {
-      row.select(q);
-      add_relu_mixed_curvature(plane, Scalar(factor * residual.top(q)), row);
-    }
-  }
-}
-
-/// Writes the lower triangle of a block row into a dense matrix.
-template <class Scalar>
-class DenseRow {
- public:
-  DenseRow(Matrix<Scalar>& hessian, Index dimension, Index i) : hessian_(hessian), d_(dimension), i_(i) {}
-
-  void select(Index j) { j_ = j; }
-
-  void identity(const Scalar& weight) {
-    if (j_ > i_) return;
-    for (Index k = 0; k < d_; ++k) hessian_(i_ * d_ + k, j_ * d_ + k) += weight;
-  }
-
-  void outer(const Scalar& weight, const Vector<Scalar>& x) {
-    if (j_ > i_) return;
-    for (Index k = 0; k < d_; ++k) {
-      const Index first = j_ == i_ ? k : 0;
-      hessian_.col(j_ * d_ + k).segment(i_ * d_ + first, d_ - first) += x.tail(d_ - first) * Scalar(weight * x(k));
-    }
-  }
-
- private:
-  Matrix<Scalar>& hessian_;
-  Index d_;
-  Index i_;
-  Index j_ = 0;
-};
-
-/// Multiplies a block row by a direction as it goes.
-template <class Scalar>
-class ProductRow {
- public:
-  ProductRow(Matrix<Scalar>& product, const MatrixView<Scalar>& direction, Index i)
-      : product_(product), direction_(direction), i_(i) {}
-
-  void select(Index j) { j_ = j; }
-  void identity(const Scalar& weight) { product_.col(i_) += direction_.col(j_) * weight; }
-  void outer(const Scalar& weight, const Vector<Scalar>& x) {
-    product_.col(i_) += x * Scalar(weight * x.dot(direction_.col(j_)));
-  }
-
- private:
-  Matrix<Scalar>& product_;
-  const MatrixView<Scalar>& direction_;
-  Index i_;
-  Index j_ = 0;
-};
-
-/// The Hessian in the students' weights, columns stacked. It is exactly symmetric.
-template <class Scalar>
-Matrix<Scalar> summed_hessian(const Residual<Scalar>& residual) {
-  const Polar<Scalar> u = polar(residual.neurons, safe_unit(residual.neurons));
-  const Index d = u.directions.rows();
-  const Index size = d * residual.students;
-  Matrix<Scalar> hessian = Matrix<Scalar>::Zero(size, size);
-  parallel_for(residual.students, worth_threads(d * size * u.norms.size()), [&](Index i) {
-    DenseRow<Scalar> row(hessian, d, i);
-    visit_hessian_row(residual, u, i, row);
-  });
-  for (Index column = 0; column < size; ++column) {
-    for (Index row = 0; row < column; ++row) hessian(row, column) = hessian(column, row);
-  }
-  return hessian;
-}
-
-template <class Scalar>
-Matrix<Scalar> summed_hessian_times(const Residual<Scalar>& residual, const MatrixView<Scalar>& direction) {
-  const Polar<Scalar> u = polar(residual.neurons, safe_unit(residual.neurons));
-  Matrix<Scalar> product = Matrix<Scalar>::Zero(direction.rows(), direction.cols());
-  parallel_for(residual.students, worth_threads(10 * direction.size() * u.norms.size()), [&](Index i) {
-    ProductRow<Scalar> row(product, direction, i);
-    visit_hessian_row(residual, u, i, row);
-  });
-  return product;
+  return PairSums<Scalar>(residual).gradient();
 }
 
 }  // namespace popgrad::detail

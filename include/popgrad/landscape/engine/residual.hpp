@@ -9,12 +9,14 @@
 
 namespace popgrad::detail {
 
-/// The residual Σ c_p σ(u_p·x), students first.
+/// The residual Σ c_p σ(u_p·x + b_p) + c₀, students first.
 template <class Scalar>
 struct Residual {
   Matrix<Scalar> neurons;  ///< u_p
   Vector<Scalar> top;      ///< c_p: a student's top weight, or the negative of a teacher's
   Index students = 0;
+  Vector<Scalar> biases{};  ///< b_p; empty for a ReLU residual without biases
+  Scalar constant = Scalar(0);  ///< c₀: the student's output bias less the teacher's
 };
 
 /// The residual of two networks whose top weights are all 1.
@@ -31,13 +33,7 @@ Residual<Scalar> plain_residual(const MatrixView<Scalar>& students, const Matrix
 
 template <class To, class From>
 Residual<To> cast(const Residual<From>& residual) {
-  return {residual.neurons.template cast<To>(), residual.top.template cast<To>(), residual.students};
-}
-
-/// The largest entry in size, or 0 if there is none.
-template <class Scalar>
-Scalar largest_entry(const Matrix<Scalar>& matrix) {
-  return matrix.size() > 0 ? Scalar(matrix.cwiseAbs().maxCoeff()) : Scalar(0);
+  return {residual.neurons.template cast<To>(), residual.top.template cast<To>(), residual.students, residual.biases.template cast<To>(), To(residual.constant)};
 }
 
 /// How far from the ends of its scalar's range a norm must stay for sums of norms to be safe.

@@ -7,25 +7,24 @@
 #include <algorithm>
 #include <vector>
 
-#include "popgrad/landscape/structure.hpp"
+#include "popgrad/core/angles.hpp"
+#include "popgrad/landscape/traits.hpp"
 
 namespace popgrad::detail {
 
 template <class Scalar>
 class Fingerprint {
  public:
-  /// Students are compared to the relative `tolerance`. Teachers are given, not found, so they must agree to rounding.
-  Fingerprint(const Outline<Scalar>& outline, const Scalar& tolerance)
-      : labels_(outline.labels), students_(outline.students), tolerance_(tolerance) {
-    using std::pow;
-    teacher_tolerance_ = std::min<Scalar>(tolerance, pow(epsilon<Scalar>(), Scalar(0.7)));
-    Polar<Scalar> u = polar(outline.neurons);
+  /// Neurons are compared to the relative `tolerance`: teachers too, which are often symmetric only to some digits.
+  Fingerprint(const CanonicalForm<Scalar>& form, const Scalar& tolerance)
+      : labels_(form.labels), students_(form.students), tolerance_(tolerance) {
+    Polar<Scalar> u = polar(form.neurons);
     norms_ = u.norms;
     const Index count = norms_.size();
-    // A student that has all but vanished has no direction to speak of.
-    faint_ = count > 0 ? Scalar(tolerance * norms_.maxCoeff()) : Scalar(0);
+    // The direction of a student shorter than this is compared in proportion to its norm.
+    short_ = count > 0 ? Scalar(tolerance * norms_.maxCoeff()) : Scalar(0);
     for (Index i = 0; i < students_; ++i) {
-      if (norms_(i) < faint_) u.directions.col(i) *= Scalar(norms_(i) / faint_);
+      if (norms_(i) < short_) u.directions.col(i) *= Scalar(norms_(i) / short_);
     }
     chords_.setZero(count, count);
     for (Index p = 0; p < count; ++p) {
@@ -54,12 +53,11 @@ class Fingerprint {
     using std::abs;
     const bool is_student = p < students_;
     if (is_student != (q < students_)) return false;
-    const Scalar& tolerance = is_student ? tolerance_ : teacher_tolerance_;
-    const Scalar norm = std::max({norms_(p), other.norms_(q), is_student ? faint_ : Scalar(0)});
-    if (abs(norms_(p) - other.norms_(q)) > tolerance * norm) return false;
+    const Scalar norm = std::max({norms_(p), other.norms_(q), is_student ? short_ : Scalar(0)});
+    if (abs(norms_(p) - other.norms_(q)) > tolerance_ * norm) return false;
     for (Index k = 0; k < labels_.rows(); ++k) {
       const Scalar size = Scalar(1) + abs(labels_(k, p));
-      if (abs(labels_(k, p) - other.labels_(k, q)) > tolerance * size) return false;
+      if (abs(labels_(k, p) - other.labels_(k, q)) > tolerance_ * size) return false;
     }
     return (sorted_chords_.col(p) - other.sorted_chords_.col(q)).cwiseAbs().maxCoeff() <= tolerance_;
   }
@@ -83,9 +81,8 @@ class Fingerprint {
       if (!candidates(q, p)) continue;
       Candidates narrowed = candidates;
       for (Index r = 0; r < count; ++r) {
-        const Scalar& tolerance = std::min(p, r) < students_ ? tolerance_ : teacher_tolerance_;
         for (Index s = 0; s < count && !is_placed[r]; ++s) {
-          if (narrowed(s, r)) narrowed(s, r) = s != q && abs(chords_(r, p) - other.chords_(s, q)) <= tolerance;
+          if (narrowed(s, r)) narrowed(s, r) = s != q && abs(chords_(r, p) - other.chords_(s, q)) <= tolerance_;
         }
       }
       if (complete(other, narrowed, is_placed)) return true;
@@ -99,8 +96,7 @@ class Fingerprint {
   Matrix<Scalar> sorted_chords_;
   Index students_;
   Scalar tolerance_;
-  Scalar teacher_tolerance_;
-  Scalar faint_;
+  Scalar short_;
 };
 
 }  // namespace popgrad::detail

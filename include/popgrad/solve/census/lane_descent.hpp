@@ -11,28 +11,29 @@ namespace popgrad::detail {
 /// Whether lanes suit a problem. They square their entries unscaled, look at a run only every few steps, and lose to
 /// the tile once a vector's worth of runs outgrows the cache, or to a frame once d exceeds the span.
 template <class Scalar>
-bool suits_lanes(const Landscape<Scalar>& landscape, Index students, const DescentOptions& options) {
-  const Index d = landscape.teachers().rows();
-  const Index count = students + landscape.teachers().cols();
-  const Scalar size = largest_entry(landscape.teachers());
+bool suits_lanes(const Problem<Scalar>& landscape, Index students, const DescentOptions& options) {
+  const auto network = landscape.network();
+  if (!network || !network->is_plain_relu()) return false;
+  const Matrix<Scalar>& teachers = network->teacher.weights;
+  const Index d = teachers.rows();
+  const Index count = students + teachers.cols();
+  const Scalar size = largest_entry(teachers);
   return (d + students) * count <= 16384 && d <= 4 * count && options.max_steps >= 1000 && size > Scalar(0x1p-20) &&
          size < Scalar(0x1p20);
 }
 
-/// `Runs` hands out starts by `take(run, start)`, and is told of ends by `finish(run, status, point)`. A run that lanes
-/// cannot carry, as when it overflows or has a zero student, goes back to it by `descend_plainly(run, start)`.
-/// It also gives `loss_target(start)`, and ends all runs by returning false from `is_wanted()`.
+/// `Runs` hands out starts by `take(run, start)`, and is told of ends by `finish(run, descent)`. A run that lanes cannot
+/// carry, as when it overflows or has a zero student, goes back to it by `descend_plainly(run, start)`. It ends all runs
+/// by returning false from `is_wanted()`.
 template <class Scalar, class Runs, class Vec = Lanes<Scalar>>
 class LaneDescent {
  public:
-  LaneDescent(const Landscape<Scalar>& landscape, Index students, const DescentOptions& options, Runs& runs)
+  LaneDescent(const Problem<Scalar>& landscape, Index students, const DescentOptions& options, Runs& runs)
       : landscape_(landscape),
         options_(options),
         runs_(runs),
-        steps_(landscape.teachers(), students, static_cast<Scalar>(options.step)),
-        tolerance_(tolerance_or_default<Scalar>(options.gradient_tolerance)),
-        teacher_scale_(sum_of_norms(landscape.teachers())),
-        shortest_teacher_(landscape.teachers().colwise().norm().minCoeff()) {}
+        steps_(landscape.traits().teacher.weights, students, static_cast<Scalar>(options.step)),
+        shortest_teacher_(column_norms(landscape.traits().teacher.weights).minCoeff()) {}
 
   void run() {
     for (int lane = 0; lane < Vec::size; ++lane) refill(lane);
@@ -62,9 +63,8 @@ class LaneDescent {
 
   struct Lane {
     Index run = -1;
-    Index steps = 0;
     Matrix<Scalar> start;
-    TargetWatch<Scalar> watch{0};
+    std::optional<StoppingRule<Scalar>> rule;
     Scalar momentum = 0;
   };
 
@@ -73,59 +73,57 @@ class LaneDescent {
     lane = Lane{};
     for (Index run = 0; runs_.take(run, lane.start);) {
       // Plain descent keeps equal students equal to the last bit, and lanes do not.
-      if (merge_parallel(lane.start, Scalar(16) * epsilon<Scalar>()).cols() < lane.start.cols()) {
+      if (static_cast<Index>(relu_features(lane.start, 16 * epsilon<Scalar>()).size()) < lane.start.cols()) {
         runs_.descend_plainly(run, lane.start);
         continue;
       }
       lane.run = run;
-      lane.watch = TargetWatch<Scalar>(runs_.loss_target(lane.start));
+      lane.rule.emplace(landscape_, stopping_limits(options_, Scalar(options_.loss_target), true), lane.start);
       steps_.set_point(index, lane.start);
       steps_.set_momentum(index, 0);
       return;
     }
   }
 
+  /// `gradient_norm` is read off the last steps, where it can round away. It only tells the rule when to ask for the
+  /// gradient itself.
   bool has_ended(int index, Scalar gradient_norm) {
     Lane& lane = lanes_[index];
-    if (!is_finite(gradient_norm)) {
+    const auto point = [&]() -> const Matrix<Scalar>& {
+      steps_.get_point(index, point_);
+      return point_;
+    };
+    const auto gradient = [&]() -> const Matrix<Scalar>& {
+      landscape_.gradient(point(), gradient_);
+      return gradient_;
+    };
+    const Scalar distance = burst * Scalar(options_.step) / (1 - lane.momentum) * gradient_norm;
+    if (!is_finite(gradient_norm) || !lane.rule->count(burst, distance, distance * gradient_norm, point)) {
       runs_.descend_plainly(lane.run, lane.start);
       return true;
     }
-    lane.steps += burst;
-    lane.watch.count_steps(burst, Scalar(options_.step) / (1 - lane.momentum), gradient_norm * gradient_norm);
     lane.momentum = momentum_at(index, gradient_norm);
     steps_.set_momentum(index, lane.momentum);
+    const std::optional<Status> status = lane.rule->status(gradient_norm, point, gradient, burst);
+    if (!status) return false;
 
-    const auto loss = [&] {
-      steps_.get_point(index, point_);
-      return landscape_.loss(point_);
-    };
-    const Scalar resolution = tolerance_ * (teacher_scale_ + steps_.norms(index).sum());
-    const bool is_still = gradient_norm <= resolution;
-    const bool is_reached = !is_still && lane.watch.is_reached(loss);
-    if (!is_still && !is_reached && lane.steps + burst <= options_.max_steps) return false;
-
-    steps_.get_point(index, point_);
-    if (!is_still) {
-      runs_.finish(lane.run, is_reached ? Status::reached_target : Status::step_limit, point_);
-    } else if (landscape_.gradient(point_).norm() <= 2 * resolution) {
-      runs_.finish(lane.run, Status::converged, point_);
-    } else {
-      // Lanes read the gradient off their steps, and these have rounded away.
-      runs_.descend_plainly(lane.run, point_);
+    Descent<Scalar> end{point(), lane.rule->last_loss(), gradient_norm, lane.rule->steps(), *status};
+    if (*status == Status::step_limit) {
+      const Frame<Scalar> frame(landscape_, lane.start, false);
+      end.reason = GradientStep<Scalar>(frame, options_).diagnosis(frame, *status, frame.in_working_units(end.point), end.steps);
     }
+    runs_.finish(lane.run, end);
     return true;
   }
 
-  const Landscape<Scalar>& landscape_;
+  const Problem<Scalar>& landscape_;
   const DescentOptions& options_;
   Runs& runs_;
   LaneSteps<Vec> steps_;
-  Scalar tolerance_;
-  Scalar teacher_scale_;
   Scalar shortest_teacher_;
   std::array<Lane, Vec::size> lanes_;
   Matrix<Scalar> point_;
+  Matrix<Scalar> gradient_;
 };
 
 }  // namespace popgrad::detail

@@ -1,4 +1,4 @@
-/// The books that a census keeps while it runs.
+/// The state that the threads of a census share.
 #pragma once
 
 #include <atomic>
@@ -8,18 +8,17 @@
 #include <set>
 #include <thread>
 
+#include "popgrad/solve/census/classes.hpp"
 #include "popgrad/solve/census/options.hpp"
-#include "popgrad/solve/census/result.hpp"
 
 namespace popgrad::detail {
 
-/// What the threads of a census share. Runs start in order and every one that starts is finished, so those finished are
-/// always the first so many.
-template <class Model, class Scalar = typename Model::Scalar>
+/// Runs start in order and every one that starts is finished, so those finished are always the first so many.
+template <class Scalar>
 class CensusLedger {
  public:
   /// `options.students` and `options.class_tolerance` are set.
-  CensusLedger(const Model& landscape, const CensusOptions& options) : landscape_(landscape), options_(options) {}
+  CensusLedger(const Problem<Scalar>& landscape, const CensusOptions& options) : landscape_(landscape), options_(options), table_(landscape, draw_start("census", landscape, options, options.first_run), *options.class_tolerance) {}
 
   bool take(Index& run, Matrix<Scalar>& start) {
     std::unique_lock<std::mutex> lock(mutex_);
@@ -31,37 +30,27 @@ class CensusLedger {
     return true;
   }
 
-  /// Zero loss ends a run too, long before the gradient of a slow tail would.
-  Scalar loss_target(const Matrix<Scalar>& start) const {
-    const Scalar scale = Structure<Model>::scale(landscape_, Matrix<Scalar>::Zero(start.rows(), start.cols()));
-    const Scalar zero = Structure<Model>::zero_loss(scale);
-    return is_finite(zero) ? std::max(Scalar(options_.descent.loss_target), zero)
-                           : Scalar(options_.descent.loss_target);
-  }
-
   void descend_plainly(Index run, const Matrix<Scalar>& start) {
     DescentOptions descent = options_.descent;
-    descent.loss_target = static_cast<double>(loss_target(start));
     descent.progress = [this](const Progress& progress) {
       return static_cast<Index>(progress.done) % 8 != 0 || is_wanted();
     };
-    const Descent<Scalar> end = descend(landscape_, start, descent);
-    finish(run, end.status, end.point);
+    finish(run, descend(landscape_, start, descent, true));
   }
 
-  void finish(Index run, Status status, const Matrix<Scalar>& point) {
-    const bool is_global = status == Status::reached_target || (status != Status::diverged && has_low_loss(point));
-    std::optional<Fingerprint<Scalar>> print;
-    if (!is_global && status == Status::converged) print = fingerprint(landscape_, point, *options_.class_tolerance);
+  void finish(Index run, const Descent<Scalar>& end) {
+    std::optional<typename ClassTable<Scalar>::Key> key;
+    if (end.status == Status::converged) key = table_.key_of(end.point);
     {
       const std::lock_guard<std::mutex> lock(mutex_);
       under_way_.erase(run);
-      if (is_global) {
-        ends_.add({1, Scalar(0), Kind::global_minimum, Scalar(0), point, run}, std::nullopt);
-      } else if (print) {
-        waiting_.emplace(run, std::pair(point, std::move(*print)));
-      } else {
+      if (end.status == Status::reached_target) {
+        count_lowest(run, end);
+      } else if (!key) {
         ++unfinished_;
+        if (!end.reason.empty() && run < reason_.first) reason_ = {run, end.reason};
+      } else if (!table_.count_in(*key, 1)) {
+        waiting_.emplace(run, Waiting{end.point, std::move(*key), table_.classes().size()});
       }
       enter_waiting();
     }
@@ -91,37 +80,58 @@ class CensusLedger {
 
   /// The census, with representatives that are not yet classified.
   Census<Scalar> result() const {
-    const Status status = finished_ == options_.runs ? Status::completed : Status::stopped;
-    return {0,
-            0,
-            unfinished_,
-            ends_.classes(),
-            status,
-            options_.seed,
-            options_.first_run,
-            finished_,
-            *options_.class_tolerance};
+    Census<Scalar> census;
+    census.unfinished = unfinished_;
+    census.classes = table_.classes();
+    if (lowest_.count > 0) census.classes.push_back(lowest_);
+    census.status = finished_ == options_.runs ? Status::completed : Status::stopped;
+    census.seed = options_.seed;
+    census.first_run = options_.first_run;
+    census.runs = finished_;
+    census.class_tolerance = *options_.class_tolerance;
+    census.teacher = landscape_.traits().teacher;
+    const DescentOptions& descent = options_.descent;
+    census.plan = {options_.students, descent.step, descent.loss_target,
+                   static_cast<double>(tolerance_or_default<Scalar>(descent.gradient_tolerance)), descent.max_steps,
+                   options_.shortcuts, static_cast<bool>(options_.start), landscape_.traits().description};
+    census.reason = reason_.second;
+    return census;
   }
 
+  /// Of the ends below `loss_target`, the one of least ‖∇J‖² / J: the likeliest to be near a minimum of positive loss.
+  const std::optional<Matrix<Scalar>>& flattest_below_target() const { return flattest_; }
+
  private:
-  /// Agreement to a tolerance is not transitive, so ends enter the table in the order of their runs, whichever thread
-  /// is quicker.
+  /// An end that matches none of the first `compared` classes. It may match that of an earlier run that is under way.
+  struct Waiting {
+    Matrix<Scalar> point;
+    typename ClassTable<Scalar>::Key key;
+    std::size_t compared;
+  };
+
+  void count_lowest(Index run, const Descent<Scalar>& end) {
+    using std::sqrt;
+    if (lowest_.count++ == 0 || run < lowest_.run) {
+      lowest_.run = run;
+      lowest_.representative = end.point;
+    }
+    if (options_.descent.loss_target == 0 || !(end.loss > Scalar(0))) return;
+    const std::pair<Scalar, Index> flatness(end.gradient_norm / sqrt(end.loss), run);
+    if (flattest_ && !(flatness < least_flatness_)) return;
+    least_flatness_ = flatness;
+    flattest_ = end.point;
+  }
+
+  /// New classes enter the table in the order of their runs, whichever thread is quicker.
   void enter_waiting() {
     while (!waiting_.empty() && (under_way_.empty() || waiting_.begin()->first < *under_way_.begin())) {
       auto& [run, end] = *waiting_.begin();
-      ends_.add({1, Scalar(0), Kind::not_critical, Scalar(0), std::move(end.first), run}, std::move(end.second));
+      table_.add({1, Scalar(0), Kind::not_critical, Scalar(0), std::move(end.point), run}, std::move(end.key), end.compared);
       waiting_.erase(waiting_.begin());
     }
   }
 
-  bool has_low_loss(const Matrix<Scalar>& point) const {
-    const Frame<Model> frame(landscape_, point);
-    const Scalar loss = frame.model().loss(frame.start());
-    return loss < Scalar(options_.descent.loss_target) / frame.unit() / frame.unit() ||
-           loss <= Structure<Model>::zero_loss(Structure<Model>::scale(frame.model(), frame.start()));
-  }
-
-  const Model& landscape_;
+  const Problem<Scalar>& landscape_;
   const CensusOptions& options_;
   const std::thread::id caller_ = std::this_thread::get_id();
   std::mutex mutex_;
@@ -133,8 +143,12 @@ class CensusLedger {
   std::chrono::steady_clock::time_point last_report_ = std::chrono::steady_clock::now();
   Index unfinished_ = 0;
   std::set<Index> under_way_;
-  std::map<Index, std::pair<Matrix<Scalar>, Fingerprint<Scalar>>> waiting_;
-  ClassTable<Scalar> ends_;
+  std::pair<Index, std::string> reason_{(std::numeric_limits<Index>::max)(), ""};  ///< of the first run that has one
+  std::map<Index, Waiting> waiting_;
+  ClassTable<Scalar> table_;
+  EndClass<Scalar> lowest_{0, Scalar(0), Kind::global_minimum, Scalar(0), {}, 0};
+  std::optional<Matrix<Scalar>> flattest_;
+  std::pair<Scalar, Index> least_flatness_;
 };
 
 }  // namespace popgrad::detail

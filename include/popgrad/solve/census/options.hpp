@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <random>
-#include <thread>
 
+#include "popgrad/core/team.hpp"
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"
 
@@ -18,7 +18,7 @@ struct CensusOptions {
   /// Run r depends only on `seed` and r, so a census can be cut in shards, or continued, by this.
   Index first_run = 0;
   std::uint64_t seed = 0;
-  /// 0 means one for each core.
+  /// 0 means one for each core that the process may use.
   int threads = 0;
   /// For each run. Its own `progress` must be empty.
   DescentOptions descent;
@@ -37,19 +37,19 @@ struct CensusOptions {
 
 namespace detail {
 
-template <class Model>
-Index census_width(const char* function, const Model& landscape, const CensusOptions& options) {
+template <class Scalar>
+Index census_width(const char* function, const Problem<Scalar>& landscape, const CensusOptions& options) {
   check_option(options.students >= 0, function, "students", options.students, "at least 0");
-  const Index width = options.students > 0 ? options.students : Structure<Model>::natural_width(landscape);
+  const Index width = options.students > 0 ? options.students : landscape.traits().students;
   check_option(width > 0, function, "students", options.students, "at least 1 for this landscape");
-  if (Structure<Model>::rows(landscape) == 0)
+  if (landscape.traits().rows == 0)
     throw_invalid_argument(function, "start is empty; this landscape needs one");
   return width;
 }
 
-template <class Model, class Scalar = typename Model::Scalar>
-Matrix<Scalar> draw_start(const char* function, const Model& landscape, const CensusOptions& options, Index run) {
-  using Known = Structure<Model>;
+template <class Scalar>
+Matrix<Scalar> draw_start(const char* function, const Problem<Scalar>& landscape, const CensusOptions& options, Index run) {
+  const LandscapeTraits<Scalar>& traits = landscape.traits();
   const auto number = static_cast<std::uint64_t>(run);
   std::seed_seq mixer{options.seed, options.seed >> 32U, number, number >> 32U};
   std::array<std::uint32_t, 2> words{};
@@ -58,19 +58,19 @@ Matrix<Scalar> draw_start(const char* function, const Model& landscape, const Ce
   if (options.start) {
     Matrix<Scalar> start = options.start(run, engine).template cast<Scalar>();
     check_shape(function, "start", start, start.rows(), options.students > 0 ? options.students : start.cols());
-    Known::check(function, landscape, start);
+    landscape.check(function, start);
     return start;
   }
-  Matrix<Scalar> start(Known::rows(landscape), census_width(function, landscape, options));
-  const Index d = Known::input_dimension(landscape) > 0 ? Known::input_dimension(landscape) : start.rows();
+  Matrix<Scalar> start(traits.rows, census_width(function, landscape, options));
+  const Index d = traits.dimension > 0 ? traits.dimension : start.rows();
   std::normal_distribution<double> normal(0, 1 / std::sqrt(static_cast<double>(d)));
   for (Index n = 0; n < start.size(); ++n) start(n) = Scalar(normal(engine));
   return start;
 }
 
 /// Checks the options and settles their defaults.
-template <class Model, class Scalar = typename Model::Scalar>
-CensusOptions settled(const Model& landscape, CensusOptions options) {
+template <class Scalar>
+CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options) {
   check_options("census", options.descent);
   if (options.descent.progress) throw_invalid_argument("census", "descent.progress is set; use progress instead");
   check_option(options.students >= 0, "census", "students", options.students, "at least 0");
@@ -81,7 +81,7 @@ CensusOptions settled(const Model& landscape, CensusOptions options) {
                "between 0 and 4096");
   check_positive_option("census", "class_tolerance", options.class_tolerance.value_or(1));
 
-  Index rows = Structure<Model>::rows(landscape);
+  Index rows = landscape.traits().rows;
   if (options.start) {
     const Matrix<Scalar> first = draw_start("census", landscape, options, options.first_run);
     rows = first.rows();
@@ -90,7 +90,7 @@ CensusOptions settled(const Model& landscape, CensusOptions options) {
     options.students = census_width("census", landscape, options);
   }
   check_classifiable("census", landscape, rows, options.students);
-  if (options.threads == 0) options.threads = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  if (options.threads == 0) options.threads = static_cast<int>(available_threads());
   const auto resolution = static_cast<double>(
       std::max(tolerance_or_default<Scalar>(options.descent.gradient_tolerance), epsilon<Scalar>()));
   if (!options.class_tolerance) options.class_tolerance = std::min(0.02, 30 * std::sqrt(resolution));
@@ -103,7 +103,7 @@ CensusOptions settled(const Model& landscape, CensusOptions options) {
 template <class Model>
 Matrix<typename Model::Scalar> census_start(const Model& landscape, const CensusOptions& options, Index run) {
   detail::check_option(run >= 0, "census_start", "run", run, "at least 0");
-  return detail::draw_start("census_start", landscape, options, run);
+  return detail::draw_start("census_start", detail::ProblemOf<Model>(landscape), options, run);
 }
 
 }  // namespace popgrad

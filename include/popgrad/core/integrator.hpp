@@ -1,0 +1,168 @@
+/// The adaptive integrator of y′ = f(y), for stiff fields too, and for any length of time.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "popgrad/core/ode/steppers.hpp"
+
+namespace popgrad::detail {
+
+/// An implicit step costs as much as some number of explicit ones. Now and then the integrator tries one that is long
+/// enough to repay that, and keeps to implicit steps for as long as they do. So it needs no test for stiffness, and
+/// wastes a fifth of its work at most.
+///
+/// Rounding errors of f would move a stationary point along its flat directions without end. So a point at which f
+/// stays within its rounding error, and which is not unstable, is at rest from then on.
+template <class Scalar>
+class Integrator {
+ public:
+  /// Wide enough that a float's short steps still count late on.
+  using Time = std::conditional_t<std::is_same_v<Scalar, float>, double, Scalar>;
+
+  /// `tolerance` is the relative error allowed in one step.
+  Integrator(VectorField<Scalar>& field, const Matrix<Scalar>& start, const Scalar& tolerance, const Scalar& first_step)
+      : field_(field),
+        tolerance_(tolerance),
+        state_{start, start},
+        next_(state_),
+        error_(start),
+        largest_sizes_(Vector<Scalar>::Zero(start.rows())),
+        explicit_length_(first_step) {
+    field_.velocity(state_.point, state_.velocity);
+    examine(Scalar(0));
+  }
+
+  const Matrix<Scalar>& point() const { return state_.point; }
+  const Time& time() const { return time_; }
+
+  /// Whether `point()` is the solution at `goal`, which is not before `time()`.
+  bool has_reached(const Time& goal) const { return is_at_rest_ || !(time_ < goal); }
+
+  /// Whether the rounding errors of f, summed over the time so far, could have moved the point by a visible share of
+  /// its size. A point that is not at rest by then moves too slowly to be followed.
+  bool is_unresolved() const {
+    using std::pow;
+    return drift_ > pow(epsilon<Scalar>(), Scalar(0.125));
+  }
+
+  /// Tries one step, which ends at `goal` at the latest.
+  void step_towards(const Time& goal) {
+    const auto remaining = static_cast<Scalar>(std::min<Time>(goal - time_, (std::numeric_limits<Scalar>::max)()));
+    const Scalar length = advance(remaining);
+    if (length == Scalar(0) && remaining > Scalar(0)) return;
+    time_ = length == static_cast<Scalar>(goal - time_) ? goal : Time(time_ + length);
+    examine(length);
+  }
+
+ private:
+  /// Returns the length of the step, or 0 if it was rejected.
+  Scalar advance(const Scalar& remaining) {
+    const double cost = field_.implicit_cost();
+    const Scalar break_even = explicit_length_ * Scalar((std::min)(cost, 1e9));
+    if (explicit_steps_ > 4 * cost) {
+      explicit_steps_ = 0;
+      implicit_length_ = Scalar(2) * break_even;
+    }
+    if ((std::min)(implicit_length_, remaining) > break_even) {
+      const Scalar length = (std::min)(implicit_length_, remaining);
+      if (field_.linearise(state_.point) && implicit_step(field_, state_, length, next_, error_)) {
+        return judge(length, implicit_error_order, implicit_length_);
+      }
+      implicit_length_ = length / Scalar(4);
+      return Scalar(0);
+    }
+    ++explicit_steps_;
+    if (fastest_rate_ > Scalar(0)) explicit_length_ = std::min<Scalar>(explicit_length_, Scalar(2) / fastest_rate_);
+    const Scalar length = (std::min)(explicit_length_, remaining);
+    stepper_.step(field_, state_, length, next_, error_);
+    watch_oscillation(length);
+    return judge(length, stepper_.error_order, explicit_length_);
+  }
+
+  /// Beside a stable point, error control alone settles on the step at which an oscillation of the size of the
+  /// tolerance neither grows nor decays. The secant then gives its rate, and steps of 2 / rate damp it.
+  void watch_oscillation(const Scalar& length) {
+    if (!is_within(state_.velocity, Scalar(1e4) * tolerance_ / length, sizes_)) {
+      fastest_rate_ = Scalar(0);
+    } else if (!is_within(state_.velocity, Scalar(16), noise_)) {
+      const Scalar rate = (next_.velocity - state_.velocity).norm() / (next_.point - state_.point).norm();
+      if (is_finite(rate) && rate * length < Scalar(8)) fastest_rate_ = (std::max)(fastest_rate_, rate);
+    }
+  }
+
+  static bool is_within(const Matrix<Scalar>& values, const Scalar& factor, const Matrix<Scalar>& bounds) {
+    return (values.array().abs() <= bounds.array() * factor).all();
+  }
+
+  /// Accepts or rejects the step just tried, and updates `proposal`, the length for the next one. No step can do better
+  /// than the rounding error of f allows.
+  Scalar judge(const Scalar& length, int order, Scalar& proposal) {
+    using std::abs, std::pow;
+    Scalar ratio(error_.allFinite() ? 1e-9 : 1e9);
+    for (Index n = 0; n < error_.size(); ++n) {
+      const Scalar allowed = tolerance_ * sizes_(n) + noise_(n) * length + (std::numeric_limits<Scalar>::min)();
+      if (abs(error_(n)) > ratio * allowed) ratio = abs(error_(n)) / allowed;
+    }
+    const Scalar growth = Scalar(0.85) * pow(ratio, Scalar(Scalar(-1) / Scalar(order)));
+    const Scalar suggested = length * std::clamp(growth, Scalar(0.1), Scalar(5));
+    const bool is_accepted = ratio <= Scalar(1);
+    // A step cut short by a time that was asked for is no reason to shorten the next.
+    proposal = is_accepted && length < proposal ? (std::max)(proposal, suggested) : suggested;
+    if (!is_accepted) return Scalar(0);
+    state_.point.swap(next_.point);
+    state_.velocity.swap(next_.velocity);
+    if (field_.retract(state_.point)) field_.velocity(state_.point, state_.velocity);
+    return length;
+  }
+
+  /// Measures the point that a step of this length has reached, and decides whether it is at rest.
+  void examine(const Scalar& length) {
+    field_.measure(state_.point, sizes_, noise_);
+    Scalar fastest_drift(0);
+    for (Index row = 0; row < sizes_.rows() && sizes_.cols() > 0; ++row) {
+      largest_sizes_(row) = std::max<Scalar>(largest_sizes_(row), sizes_.row(row).maxCoeff());
+      const Scalar noise = noise_.row(row).maxCoeff();
+      if (largest_sizes_(row) > Scalar(0)) fastest_drift = std::max<Scalar>(fastest_drift, noise / largest_sizes_(row));
+    }
+    if (length > Scalar(0)) drift_ += Scalar(4) * fastest_drift * length;
+
+    if (!is_within(state_.velocity, Scalar(quiet_ ? 64 : 4), noise_)) return quiet_.reset();
+    if (!quiet_) quiet_ = Quiet{time_};
+    // As much time again lets the slow directions settle. Where stability is unknown, a thousand steps test it.
+    if (!quiet_->is_tested && time_ >= 2 * quiet_->since) {
+      quiet_->is_tested = true;
+      quiet_->is_stable = field_.is_stable(state_.point);
+    }
+    is_at_rest_ = (state_.velocity.array() == Scalar(0)).all() || quiet_->is_stable.value_or(++quiet_->steps > 1000);
+    if (is_unresolved()) is_at_rest_ = false;
+  }
+
+  /// A stretch of time in which f is within its rounding error.
+  struct Quiet {
+    Time since;
+    Index steps = 0;
+    bool is_tested = false;
+    std::optional<bool> is_stable{};
+  };
+
+  VectorField<Scalar>& field_;
+  ExplicitStepper<Scalar> stepper_;
+  Scalar tolerance_;
+  Time time_{0};
+  OdeState<Scalar> state_;
+  OdeState<Scalar> next_;
+  Matrix<Scalar> error_;
+  Matrix<Scalar> sizes_;
+  Matrix<Scalar> noise_;
+  Vector<Scalar> largest_sizes_;
+  Scalar drift_{0};
+  std::optional<Quiet> quiet_;
+  bool is_at_rest_ = false;
+  double explicit_steps_ = 0;
+  Scalar explicit_length_;
+  Scalar implicit_length_{0};
+  Scalar fastest_rate_{0};
+};
+
+}  // namespace popgrad::detail

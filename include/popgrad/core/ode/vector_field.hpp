@@ -1,0 +1,52 @@
+/// What the integrator asks of an equation y′ = f(y).
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "popgrad/core/checks.hpp"
+
+namespace popgrad::detail {
+
+template <class Scalar>
+class VectorField {
+ public:
+  virtual ~VectorField() = default;
+
+  virtual void velocity(const Matrix<Scalar>& y, Matrix<Scalar>& result) = 0;
+
+  /// For each entry: the size to which the error of a step is relative, and the rounding error of f. The entries of a
+  /// row share a unit.
+  virtual void measure(const Matrix<Scalar>& y, Matrix<Scalar>& sizes, Matrix<Scalar>& noise) = 0;
+
+  /// Moves y back onto a constraint. Returns false if there is none.
+  virtual bool retract(Matrix<Scalar>& /*y*/) { return false; }
+
+  /// Whether no small move away from y, where f is zero to rounding, grows; if that is known.
+  virtual std::optional<bool> is_stable(const Matrix<Scalar>& /*y*/) { return std::nullopt; }
+
+  /// The cost of a step with the Jacobian A = ∂f/∂y, in explicit steps. If it is finite, the next three must work.
+  virtual double implicit_cost() const { return std::numeric_limits<double>::infinity(); }
+
+  /// Takes A at y. Returns false if there is none.
+  virtual bool linearise(const Matrix<Scalar>& /*y*/) { return false; }
+
+  /// Factorises shift · I − A. Returns false if A has an eigenvalue above `shift`: so long a step would damp a
+  /// direction that grows.
+  virtual bool factorise(const Scalar& /*shift*/) { return false; }
+
+  /// Multiplies by the inverse of that matrix.
+  virtual void solve(Matrix<Scalar>& /*v*/) {}
+};
+
+inline void check_times(const char* function, const std::vector<double>& times) {
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const double earliest = i > 0 ? times[i - 1] : 0;
+    if (times[i] >= earliest && is_finite(times[i])) continue;
+    throw_invalid_argument(function, "times[", i, "] is ", times[i], "; it must be finite and at least ", earliest,
+                           ", since times ascend from 0");
+  }
+}
+
+}  // namespace popgrad::detail

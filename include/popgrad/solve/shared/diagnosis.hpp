@@ -1,0 +1,70 @@
+/// Why gradient descent did not converge, where that can be told.
+#pragma once
+
+#include <string>
+
+#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/status.hpp"
+
+namespace popgrad::detail {
+
+/// The largest step · curvature that a few more steps from `point` meet, by secants. Rounding noise does not count.
+template <class Scalar>
+Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> point, const Vector<Scalar>& steps) {
+  const Units<Scalar> units = problem.units(point);
+  Matrix<Scalar> gradient = point;
+  Matrix<Scalar> next = point;
+  problem.gradient(point, gradient);
+  Scalar largest(0);
+  for (int n = 0; n < 64 && largest < Scalar(2); ++n) {
+    if (scaled_norm(gradient, units.slopes) <= Scalar(64) * epsilon<Scalar>() * units.output) break;
+    const Matrix<Scalar> move = steps.asDiagonal() * gradient;
+    point -= move;
+    if (!is_finite(Scalar(point.squaredNorm()))) return std::numeric_limits<Scalar>::infinity();
+    problem.retract(point);
+    problem.gradient(point, next);
+    const Scalar product = (gradient - next).cwiseProduct(move).sum() / gradient.cwiseProduct(move).sum();
+    if (!(product <= largest)) largest = product;
+    gradient.swap(next);
+  }
+  return largest;
+}
+
+/// A neuron that has outgrown its start and the teacher four times over, and whose norm still grows like a power of the
+/// number of steps; or -1.
+template <class Scalar>
+Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Matrix<Scalar>& end,
+                      const Vector<Scalar>& steps, Index count) {
+  const Network<Scalar>& teacher = problem.traits().teacher;
+  const Scalar ordinary = (std::max)({largest_entry(column_norms(start)), largest_entry(column_norms(teacher.weights)),
+                                      problem.traits().layers.top ? largest_entry(teacher.top) : Scalar(0)});
+  Matrix<Scalar> gradient = end;
+  problem.gradient(end, gradient);
+  for (Index i = 0; i < end.cols(); ++i) {
+    const Scalar power = -Scalar(count) * end.col(i).dot(steps.cwiseProduct(gradient.col(i))) / end.col(i).squaredNorm();
+    if (end.col(i).norm() > 4 * ordinary && power > Scalar(0.05) && power < Scalar(0.6)) return i;
+  }
+  return -1;
+}
+
+/// For a run from the frame's start that took `count` steps of length `step` to the working point `end`. `steps` holds
+/// that length for each row, in working units. Empty if nothing is known.
+template <class Scalar>
+std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index count, double step,
+                           const Vector<Scalar>& steps) {
+  const bool has_diverged = status == Status::diverged;
+  if (!has_diverged && (status != Status::step_limit || count < 100)) return {};
+  // An oscillation of period 2 has a product of 2 exactly, but for rounding.
+  const auto product = static_cast<double>(largest_step_curvature(frame.problem(), has_diverged ? frame.start() : end, steps));
+  if (!(product < 1.99)) {
+    return concatenate("the step, ", step, ", is not below 2 over the curvature",
+                       is_finite(product) ? concatenate(", which reaches ", product / step) : "");
+  }
+  if (has_diverged) return "the weights are leaving for infinity";
+  const Index neuron = escaping_neuron(frame.problem(), frame.start(), end, steps, count);
+  if (neuron < 0) return {};
+  return concatenate("the weights seem to be leaving for infinity: the norm of neuron ", neuron, " is ",
+                     frame.lift(end).col(neuron).norm(), ", and still grows like a power of the steps");
+}
+
+}  // namespace popgrad::detail

@@ -1,0 +1,95 @@
+/// Newton's method, to take a point that is nearly critical the rest of the way.
+#pragma once
+
+#include <Eigen/LU>
+
+#include "popgrad/solve/shared/problem.hpp"
+
+namespace popgrad::detail {
+
+template <class Scalar>
+struct Polished {
+  Matrix<Scalar> point;
+  Scalar gradient_norm;         ///< in the unit of the output
+  bool is_at_boundary = false;  ///< whether it is the radius that ended the search
+};
+
+/// Whether the Hessian exists at a point.
+template <class Model, class Scalar = typename Model::Scalar>
+bool is_smooth_at(const Model& model, const Matrix<Scalar>& point) {
+  return (model.kink_distances(point).array() > Scalar(0)).all();
+}
+
+/// Hᵢⱼ / (Dᵢ Dⱼ), which has no unit. An entry that the output does not depend on has a zero row and column.
+template <class Scalar>
+Matrix<Scalar> scaled_hessian(Matrix<Scalar> hessian, const Matrix<Scalar>& slopes) {
+  if ((slopes.array() == Scalar(1)).all()) return hessian;
+  for (Index j = 0; j < hessian.cols(); ++j) {
+    for (Index i = 0; i < hessian.rows(); ++i) {
+      const bool matters = slopes(i) > Scalar(0) && slopes(j) > Scalar(0);
+      hessian(i, j) = matters ? Scalar(hessian(i, j) / slopes(i) / slopes(j)) : Scalar(0);
+    }
+  }
+  return hessian;
+}
+
+/// The point of least gradient that Newton's method finds within `radius` of `start`. It goes to saddles as readily as
+/// to minima. It works on D θ, where D are the typical slopes at the start, and `radius` is a length there.
+/// `Model` has the members of a Problem that are called here.
+///
+/// Symmetry makes the Hessian singular, so it is shifted by |∇J|/S, which keeps the convergence quadratic on a
+/// manifold of critical points, and by a little more so that rounding noise does not drive the point along it.
+template <class Model, class Scalar = typename Model::Scalar>
+Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const Scalar& radius) {
+  using std::sqrt;
+  // A degenerate point is approached at one bit a step.
+  constexpr int max_steps = (std::max)(60, std::numeric_limits<Scalar>::digits);
+  constexpr int patience = 3;
+  const Units<Scalar> units = model.units(start);
+  const Matrix<Scalar>& slopes = units.typical_slopes;
+  const auto divide = [&](Matrix<Scalar>& entries) {
+    for (Index n = 0; n < entries.size(); ++n) entries(n) = slopes(n) > Scalar(0) ? Scalar(entries(n) / slopes(n)) : Scalar(0);
+  };
+  Matrix<Scalar> point = start;
+  Matrix<Scalar> gradient(start.rows(), start.cols());
+  model.gradient(point, gradient);
+  divide(gradient);
+  Polished<Scalar> best{start, gradient.norm(), !(radius > Scalar(0))};
+  const Scalar noise = epsilon<Scalar>() * units.output;
+
+  for (int step = 0, futile = 0; step < max_steps && futile < patience && !best.is_at_boundary; ++step) {
+    if (best.gradient_norm <= noise || !is_smooth_at(model, point)) break;
+    Matrix<Scalar> shifted = scaled_hessian(model.hessian(point), slopes);
+    shifted.diagonal().array() += Scalar(gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10));
+    Matrix<Scalar> move(point.rows(), point.cols());
+    const Eigen::PartialPivLU<Eigen::Ref<Matrix<Scalar>>> lu(shifted);
+    const Eigen::Map<const Vector<Scalar>> stacked(gradient.data(), gradient.size());
+    Eigen::Map<Vector<Scalar>>(move.data(), move.size()) = lu.solve(stacked);
+    divide(move);
+
+    const auto stays_near = [&] { return (point - move - start).cwiseProduct(slopes).norm() <= radius; };
+    int halvings = 0;
+    for (; halvings < 4 && !stays_near(); ++halvings) move /= Scalar(2);
+    best.is_at_boundary = !stays_near();
+    if (best.is_at_boundary) break;
+    point -= move;
+    model.retract(point);
+    model.gradient(point, gradient);
+    divide(gradient);
+
+    const Scalar norm = gradient.norm();
+    futile = norm < Scalar(0.9) * best.gradient_norm ? 0 : futile + 1;
+    if (norm < best.gradient_norm) best = {point, norm};
+    best.is_at_boundary = futile == patience && halvings > 0;
+    if (best.gradient_norm <= Scalar(8) * noise) break;
+  }
+  return best;
+}
+
+/// The length of a point in the unit of `polish`'s radius.
+template <class Scalar>
+Scalar scaled_length(const Problem<Scalar>& problem, const Matrix<Scalar>& point) {
+  return point.cwiseProduct(problem.units(point).typical_slopes).norm();
+}
+
+}  // namespace popgrad::detail
