@@ -96,7 +96,7 @@ TEST_CASE("A dead ReLU neuron is degenerate, a zero one is nonsmooth, and a zero
 
 TEST_CASE("Zero loss counts as attainable only if what is fixed lets the student copy the teacher") {
   const auto attainable = [](const popgrad::NetworkLandscape<double>& landscape, Eigen::Index students) {
-    return popgrad::detail::Structure<popgrad::NetworkLandscape<double>>::zero_loss_attainable(landscape, students);
+    return landscape.traits().reaches_zero_loss(students);
   };
   const support::Network teacher{Eigen::Matrix2d::Identity(), Eigen::Vector2d(2, -1)};
   const support::Network mixed{{}, Eigen::Vector2d(-3, 1)};

@@ -53,20 +53,16 @@ struct RecordedRuns {
     return true;
   }
   static bool is_wanted() { return true; }
-  double loss_target(const MatrixXd& /*start*/) const { return options.descent.loss_target; }
-  /// A lane may hand over the last steps of a run, but not the whole of it.
-  void descend_plainly(Eigen::Index run, const MatrixXd& point) {
-    REQUIRE(landscape.gradient(point).norm() < 1e-6);
-    losses[run] = popgrad::descend(landscape, point, options.descent).loss;
-  }
-  void finish(Eigen::Index run, Status /*status*/, const MatrixXd& point) { losses[run] = landscape.loss(point); }
+  static void descend_plainly(Eigen::Index /*run*/, const MatrixXd& /*start*/) { FAIL("a run left its lane"); }
+  void finish(Eigen::Index run, const popgrad::Descent<double>& end) { losses[run] = landscape.loss(end.point); }
 };
 
 /// How many runs end at another loss with the shortcuts than by plain descent.
 int runs_that_differ(const popgrad::Landscape<double>& landscape, Eigen::Index students, Eigen::Index runs) {
   RecordedRuns record{landscape, published_options(runs, students), {}};
   const popgrad::DescentOptions& descent = record.options.descent;
-  popgrad::detail::LaneDescent<double, RecordedRuns>(landscape, students, descent, record).run();
+  const popgrad::detail::ProblemOf<popgrad::Landscape<double>> problem(landscape);
+  popgrad::detail::LaneDescent<double, RecordedRuns>(problem, students, descent, record).run();
   int differ = 0;
   for (Eigen::Index run = 0; run < runs; ++run) {
     const double plain =

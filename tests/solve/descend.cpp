@@ -106,11 +106,11 @@ TEST_CASE("Descent converges in floats") {
 
 TEST_CASE("In floats a wide spurious minimum is not taken for zero loss") {
   // Its loss is about 0.3/k, and S is about 2k.
-  const float k = 100;
-  CHECK(popgrad::detail::Structure<popgrad::Landscape<float>>::zero_loss(2 * k) < 0.1F / k);
+  const Eigen::MatrixXf wide = Eigen::MatrixXf::Identity(100, 100);
+  CHECK(*popgrad::Landscape<float>(wide).traits().units(wide).zero_loss < 0.1F / 100);
   const popgrad::Landscape<float> landscape(Eigen::MatrixXf::Identity(6, 6));
   const auto run = popgrad::descend(landscape, 0.9F * landscape.teachers());
-  CHECK(run.loss <= popgrad::detail::Structure<popgrad::Landscape<float>>::zero_loss(12));
+  CHECK(run.loss <= *landscape.traits().units(run.point).zero_loss);
 }
 
 TEST_CASE("Descent refuses options and starts that make no sense, by name") {

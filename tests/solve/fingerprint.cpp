@@ -1,4 +1,4 @@
-#include <popgrad/solve/census/result.hpp>
+#include <popgrad/solve/census.hpp>
 
 #include "support/catch.hpp"
 #include "support/matrices.hpp"
@@ -10,7 +10,10 @@ namespace {
 
 bool one_class(const MatrixXd& teachers, const MatrixXd& a, const MatrixXd& b) {
   const popgrad::Landscape<double> landscape(teachers);
-  return popgrad::detail::fingerprint(landscape, a, 1e-4).matches(popgrad::detail::fingerprint(landscape, b, 1e-4));
+  const auto fingerprint = [&](const MatrixXd& point) {
+    return popgrad::detail::Fingerprint<double>(landscape.traits().canonical_form(point, 1e-4), 1e-4);
+  };
+  return fingerprint(a).matches(fingerprint(b));
 }
 
 /// Student i lies between the teachers i and next[i].
@@ -33,7 +36,9 @@ TEST_CASE("Points are one class under each symmetry, and under no other change")
   swapped.row(0).swap(swapped.row(2));
   CHECK(one_class(teachers, students, swapped));
   MatrixXd unequal = teachers;
-  unequal(0, 0) += 1e-7;
+  unequal(0, 0) += 1e-10;
+  CHECK(one_class(unequal, students, swapped));
+  unequal(0, 0) += 1e-3;
   CHECK_FALSE(one_class(unequal, students, swapped));
 
   const Eigen::Matrix2d turn = (Eigen::Matrix2d() << 0.6, -0.8, 0.8, 0.6).finished();

@@ -10,21 +10,20 @@
 
 // These take minutes to compile, so the two *_instances.cpp do it for all. PREFIX is `extern` or nothing.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define POPGRAD_SOLVERS_OF(PREFIX, Model)                                                                      \
-  PREFIX template detail::Polished<double> detail::polish(const Model&, const Matrix<double>&, const double&); \
-  PREFIX template Descent<double> detail::descend(const Model&, const Matrix<double>&, const DescentOptions&); \
-  PREFIX template Classification<double> detail::classify(const Model&, const Matrix<double>&,                 \
-                                                          const ClassifyOptions&);                             \
-  PREFIX template Flow<double> detail::flow(const Model&, const Matrix<double>&, const std::vector<double>&,   \
-                                            const FlowOptions&);                                               \
-  PREFIX template Census<double> census(const Model&, const CensusOptions&);
+#define POPGRAD_SOLVERS_OF(PREFIX, Model)                                                                            \
+  PREFIX template detail::Polished<double> detail::polish(const Model&, const Matrix<double>&, const double&);       \
+  PREFIX template Descent<double> detail::descend(const Model&, const Matrix<double>&, const DescentOptions&, bool); \
+  PREFIX template Classification<double> detail::classify(const Model&, const Matrix<double>&,                       \
+                                                          const ClassifyOptions&);                                   \
+  PREFIX template Flow<double> detail::flow(const Model&, const Matrix<double>&, const std::vector<double>&,         \
+                                            const FlowOptions&);                                                     \
+  PREFIX template Census<double> detail::census(const Model&, const CensusOptions&);
 
 #define POPGRAD_SOLVER_INSTANCES(PREFIX)                                                                      \
   namespace popgrad {                                                                                         \
-  PREFIX template Vector<double> detail::symmetric_eigenvalues(const Matrix<double>&);                        \
+  PREFIX template Vector<double> detail::symmetric_eigenvalues(const Matrix<double>&, const char*);           \
   PREFIX template Index detail::orbit_dimension(const Matrix<double>&, const Matrix<double>&, const double&); \
-  POPGRAD_SOLVERS_OF(PREFIX, Landscape<double>)                                                               \
-  POPGRAD_SOLVERS_OF(PREFIX, NetworkLandscape<double>)                                                        \
+  POPGRAD_SOLVERS_OF(PREFIX, detail::Problem<double>)                                                         \
   }
 
 #define POPGRAD_MULTIPRECISION_INSTANCES(PREFIX)                                                                     \

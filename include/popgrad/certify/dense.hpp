@@ -4,8 +4,9 @@
 #include <optional>
 
 #include "popgrad/certify/dense_enclosure.hpp"
-#include "popgrad/solve/frame.hpp"
-#include "popgrad/solve/newton.hpp"
+#include "popgrad/landscape/landscape.hpp"
+#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/polish.hpp"
 
 namespace popgrad {
 
@@ -156,33 +157,42 @@ Certificate<Matrix<Scalar>> certify_dense(const Landscape<Scalar>& landscape, co
   if (const Index zero = first_zero_column(given); zero >= 0) {
     return undecided(given, "student ", zero, " is zero, where the loss has no derivative");
   }
-  const Frame<Landscape<Scalar>> frame(landscape, given);
-  const Polished<Scalar> found = polish(frame.model(), frame.start(), options.polish_radius * frame.start().norm());
+  const ProblemOf<Landscape<Scalar>> problem(landscape);
+  const Frame<Scalar> frame(problem, given);
+  const Polished<Scalar> found = polish(frame.problem(), frame.start(), options.polish_radius * frame.start().norm());
   const Matrix<Scalar> start = options.polish_radius > 0 ? frame.lift(found.point) : given;
-  if (!(found.gradient_norm <= 1e-8 * Structure<Landscape<Scalar>>::scale(frame.model(), found.point)) ||
-      !start.allFinite() || first_zero_column(start) >= 0) {
+  if (!(found.gradient_norm <= 1e-8 * frame.problem().units(found.point).output) || !start.allFinite() ||
+      first_zero_column(start) >= 0) {
     return no_critical_point(given, options);
   }
 
   const SearchBall<Real> ball(convert_entries<Real>(given), options.polish_radius);
   Certificate<Matrix<Scalar>> certificate = certify_isolated(start, landscape.teachers(), ball, 0);
   if (certificate.verdict != Verdict::undecided) return certificate;
-  const Matrix<Scalar> sums = merge_parallel(start, Scalar(1e-6));
+  const Matrix<Scalar> sums = parallel_sums(start, Scalar(1e-6));
   if (sums.cols() == start.cols()) return certificate;
   certificate.reason.insert(0, "students are parallel, or nearly so; ");
   return certify_parallel(start, sums, landscape.teachers(), ball).value_or(certificate);
 }
 
+[[noreturn]] inline void refuse_landscape() {
+  throw_invalid_argument("certify",
+                         "landscape has no certificates; they cover Landscape<double> and any landscape with ",
+                         "its loss, which is ReLU with top weights 1 and no biases, and BlockPoint");
+}
+
 }  // namespace detail
 
 /// Proves what kind of critical point lies at or near `students`, in O((dK)³) time. Throws std::invalid_argument if dK
-/// exceeds `max_certify_size`, or if the landscape is not a Landscape<double>.
+/// exceeds `max_certify_size`, or if the loss is not that of a Landscape<double>.
 template <class Model, class Derived>
 Certificate<Matrix<typename Derived::Scalar>> certify([[maybe_unused]] const Model& landscape,
                                                       [[maybe_unused]] const Eigen::MatrixBase<Derived>& students,
                                                       [[maybe_unused]] const CertifyOptions& options = {}) {
-  if constexpr (std::is_same_v<Model, Landscape<double>>) {
-    using Scalar = typename detail::SharedScalar<Derived, Matrix<typename Model::Scalar>>::Type;
+  if constexpr (std::is_same_v<typename Model::Scalar, double>) {
+    using Scalar = typename detail::SharedScalar<Derived, Matrix<double>>::Type;
+    const auto network = detail::Capabilities<Model>::network(landscape);
+    if (!network || !network->is_plain_relu()) detail::refuse_landscape();
     detail::check_certifiable(options);
     detail::check_option(students.cols() > 0, "certify", "students.cols()", students.cols(), "at least 1");
     if (students.rows() > max_certify_size / students.cols()) {
@@ -191,12 +201,10 @@ Certificate<Matrix<typename Derived::Scalar>> certify([[maybe_unused]] const Mod
                                      " entries. A symmetric point may have any size: see find_blocks");
     }
     const Matrix<Scalar> given = detail::to_matrix(students);
-    detail::check_neurons<Scalar>("certify", given, landscape.teachers());
-    return detail::certify_dense(landscape, given, options);
+    detail::traits_of(landscape).check("certify", given);
+    return detail::certify_dense(Landscape<Scalar>(network->teacher.weights), given, options);
   } else {
-    detail::throw_invalid_argument("certify",
-                                   "landscape is of a type that has no certificates; they cover Landscape<double>, "
-                                   "which is ReLU with top weights 1 and no biases, and BlockPoint");
+    detail::refuse_landscape();
   }
 }
 

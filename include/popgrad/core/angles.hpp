@@ -69,8 +69,8 @@ Angle<typename DerivedE::Scalar> angle_between(const Eigen::MatrixBase<DerivedE>
   }
 }
 
-/// Sets n, the unit vector at right angles to e towards f. Rounding turns it by about ε / sin θ, and at θ = 0 or π it is
-/// arbitrary, but formulas multiply it by sin θ.
+/// Sets n, the unit vector at right angles to e towards f. Rounding turns it by about ε / sin θ, and at θ = 0 or π it
+/// is arbitrary, but formulas multiply it by sin θ.
 template <class DerivedE, class DerivedF, class Scalar>
 void set_normal(const Eigen::MatrixBase<DerivedE>& e, const Eigen::MatrixBase<DerivedF>& f, const Angle<Scalar>& angle,
                 Vector<Scalar>& normal) {

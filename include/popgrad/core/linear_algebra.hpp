@@ -1,11 +1,11 @@
 /// The few decompositions that the library asks of Eigen.
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
 #include "popgrad/core/angles.hpp"
 #include "popgrad/core/checks.hpp"
+#include "popgrad/core/eigensystem.hpp"
 
 namespace popgrad::detail {
 
@@ -22,11 +22,11 @@ template <class Scalar>
 Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& hessian, const char* function = "spectrum") {
   if (hessian.size() == 0) return {};
   check_finite(function, "hessian", hessian);
-  const Eigen::SelfAdjointEigenSolver<Matrix<Scalar>> solver(hessian, Eigen::EigenvaluesOnly);
-  if (solver.info() != Eigen::Success) {
+  const Eigensystem<Scalar> found = eigensystem(hessian, Eigen::EigenvaluesOnly);
+  if (!found.converged) {
     throw std::runtime_error(concatenate(function, ": the eigensolver did not converge on the Hessian"));
   }
-  return solver.eigenvalues();
+  return found.values;
 }
 
 /// The rank-revealing QR of the neurons' directions, so that a short neuron counts as much as a long one.
@@ -45,12 +45,7 @@ template <class Scalar>
 Matrix<Scalar> orthonormal_basis(const Matrix<Scalar>& neurons) {
   Matrix<Scalar> basis = Matrix<Scalar>::Identity(neurons.rows(), neurons.cols());
   const auto factor = span_of(neurons, Scalar(0));
-  // Reflector by reflector, since Eigen's blocked product takes long to compile.
-  Vector<Scalar> workspace(basis.cols());
-  for (Index k = basis.cols() - 1; k >= 0; --k) {
-    basis.bottomRightCorner(basis.rows() - k, basis.cols() - k)
-        .applyHouseholderOnTheLeft(factor.matrixQR().col(k).tail(basis.rows() - k - 1), factor.hCoeffs()(k), workspace.data());
-  }
+  for (Index k = basis.cols() - 1; k >= 0; --k) reflect(&factor.matrixQR()(k, k), factor.hCoeffs()(k), k, basis);
   return basis;
 }
 

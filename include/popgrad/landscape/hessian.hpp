@@ -48,7 +48,8 @@ Matrix<typename DerivedW::Scalar> hessian_times(const Eigen::MatrixBase<DerivedW
   detail::check_shape("hessian_times", "direction", direction, students.rows(), students.cols());
   const auto& along = detail::view(direction);
   detail::check_finite("hessian_times", "direction", along);
-  const auto residual = detail::smooth_residual<Scalar>("hessian_times", detail::view(students), detail::view(teachers));
+  const auto residual =
+      detail::smooth_residual<Scalar>("hessian_times", detail::view(students), detail::view(teachers));
   return detail::PairSums<Scalar>(residual).hessian_times(along);
 }
 

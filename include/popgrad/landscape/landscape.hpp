@@ -112,8 +112,14 @@ struct Capabilities<Landscape<Scalar>> {
     const auto loss_between = [](const Network<Scalar>& first, const Network<Scalar>& second) {
       return popgrad::loss(first.weights, second.weights);
     };
-    return std::make_shared<NetworkSpec<Scalar>>(NetworkSpec<Scalar>{
-        teacher, standardised(teacher, {}), {}, {teacher.weights.rows(), {}, {}}, OutputBias::fixed, relu, true, loss_between});
+    return std::make_shared<NetworkSpec<Scalar>>(NetworkSpec<Scalar>{teacher,
+                                                                     standardised(teacher, {}),
+                                                                     {},
+                                                                     {teacher.weights.rows(), {}, {}},
+                                                                     OutputBias::fixed,
+                                                                     relu,
+                                                                     true,
+                                                                     loss_between});
   }
 
   /// With top weights of 1, only the weights change their unit.

@@ -19,9 +19,10 @@ class NetworkLandscape {
   explicit NetworkLandscape(const Network<ScalarType>& teacher, const Activation& activation = {}, Trained trained = {},
                             const Network<ScalarType>& student = {}, const NetworkOptions<ScalarType>& options = {})
       : objective_(std::make_shared<Objective>(constructor, teacher, activation, trained, options)),
-        with_parts_([activation, trained, output_bias = options.output_bias](const detail::NetworkParts<Scalar>& parts) {
-          return NetworkLandscape(parts.teacher, activation, trained, parts.fixed, {parts.inputs(), output_bias});
-        }) {
+        with_parts_(
+            [activation, trained, output_bias = options.output_bias](const detail::NetworkParts<Scalar>& parts) {
+              return NetworkLandscape(parts.teacher, activation, trained, parts.fixed, {parts.inputs(), output_bias});
+            }) {
     describe(teacher, student, options.output_bias, detail::Kernel<Activation>::name);
   }
 
@@ -93,7 +94,9 @@ class NetworkLandscape {
   }
 
   /// See traits.hpp. Throws std::invalid_argument unless the weights are trained and the covariance is a multiple of I.
-  NetworkLandscape in_span(const Matrix<Scalar>& basis) const { return with_parts_(detail::parts_in_span(*spec_, basis)); }
+  NetworkLandscape in_span(const Matrix<Scalar>& basis) const {
+    return with_parts_(detail::parts_in_span(*spec_, basis));
+  }
 
  private:
   friend struct detail::Capabilities<NetworkLandscape>;
@@ -101,16 +104,23 @@ class NetworkLandscape {
   using Spec = detail::NetworkSpec<Scalar>;
   static constexpr const char* constructor = "NetworkLandscape";
 
-  void describe(const Network<Scalar>& teacher, const Network<Scalar>& student, OutputBias output_bias, const char* name) {
+  void describe(const Network<Scalar>& teacher, const Network<Scalar>& student, OutputBias output_bias,
+                const char* name) {
     const detail::AnyActivation<Scalar>& sigma = objective_->activation();
     const detail::NetworkCoordinates<Scalar>& coordinates = objective_->coordinates();
     const auto loss_between = [objective = objective_](const Network<Scalar>& first, const Network<Scalar>& second) {
       return objective->summed_loss("function_distance", first, second);
     };
-    spec_ = std::make_shared<Spec>(Spec{teacher, objective_->standard_teacher(), checked_fixed_parts(student), coordinates, output_bias,
+    spec_ = std::make_shared<Spec>(Spec{teacher,
+                                        objective_->standard_teacher(),
+                                        checked_fixed_parts(student),
+                                        coordinates,
+                                        output_bias,
                                         {name, sigma.homogeneous, sigma.parity, sigma.value, sigma.derivative},
-                                        objective_->has_loss_in_doubles(), loss_between});
-    if (coordinates.is_white() && !coordinates.has_mean() && coordinates.trained().weights && !coordinates.trained().biases) {
+                                        objective_->has_loss_in_doubles(),
+                                        loss_between});
+    if (coordinates.is_white() && !coordinates.has_mean() && coordinates.trained().weights &&
+        !coordinates.trained().biases) {
       tiles_ = objective_->tiles_for(spec_->fixed);
     }
   }
@@ -122,7 +132,8 @@ class NetworkLandscape {
     }
     // Weights that are trained need not be given.
     if (trained.weights && student.weights.size() == 0) {
-      student.weights.setZero(objective_->coordinates().dimension(), (std::max)(student.top.size(), student.biases.size()));
+      student.weights.setZero(objective_->coordinates().dimension(),
+                              (std::max)(student.top.size(), student.biases.size()));
     }
     objective_->check(constructor, student);
     if (trained.weights) student.weights.resize(0, 0);
@@ -133,7 +144,8 @@ class NetworkLandscape {
 
   static void check_shape(const Spec& spec, const char* function, const detail::MatrixView<Scalar>& parameters) {
     const bool is_any_width = spec.width() == 0 && spec.coordinates.trained().weights;
-    detail::check_shape(function, "parameters", parameters, spec.coordinates.rows(), is_any_width ? parameters.cols() : spec.width());
+    detail::check_shape(function, "parameters", parameters, spec.coordinates.rows(),
+                        is_any_width ? parameters.cols() : spec.width());
   }
 
   static void check(const Spec& spec, const char* function, const detail::MatrixView<Scalar>& parameters) {

@@ -24,7 +24,8 @@ struct Units {
   /// D, the size of ∂r/∂θ for each entry θ of the point, so that the rounding error of ∂J/∂θ is about ε S D. Empty for
   /// ones.
   Matrix<Scalar> slopes{};
-  /// The same, but no smaller than if the neuron were of ordinary size. The Hessian's unit is Dᵢ Dⱼ. Empty for `slopes`.
+  /// The same, but no smaller than if the neuron were of ordinary size. The Hessian's unit is Dᵢ Dⱼ. Empty for
+  /// `slopes`.
   Matrix<Scalar> typical_slopes{};
   /// The rounding error of the Hessian, in its unit, is about ε times this.
   Scalar curvature = Scalar(1);

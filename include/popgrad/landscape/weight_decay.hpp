@@ -116,7 +116,8 @@ class WeightDecay {
 
     Scalar twice_penalty(const Matrix<Scalar>& point) const {
       Scalar sum(0);
-      for (Index row = 0; row < point.rows(); ++row) sum += (point.row(row) * of(row, point.rows())).dot(point.row(row));
+      for (Index row = 0; row < point.rows(); ++row)
+        sum += (point.row(row) * of(row, point.rows())).dot(point.row(row));
       return sum;
     }
 
@@ -186,7 +187,8 @@ struct Capabilities<WeightDecay<Inner>> {
       return is_trained ? std::ldexp(rate, 2 * (by.rows(row) - by.output)) : 0;
     };
     const Index last = by.rows.size() - 1;
-    const LayerDecay scaled{of(decay.weights, layers.weights, 0), of(decay.top, layers.top, last - (layers.biases ? 1 : 0)),
+    const LayerDecay scaled{of(decay.weights, layers.weights, 0),
+                            of(decay.top, layers.top, last - (layers.biases ? 1 : 0)),
                             of(decay.biases, layers.biases, last)};
     // The penalty then sets the units, and not the network.
     if (!is_finite(Scalar(scaled.weights + scaled.top + scaled.biases))) return std::nullopt;

@@ -57,11 +57,12 @@ void describe(const Problem<Scalar>& landscape, const CensusOptions& options, co
 
 template <class Scalar>
 Census<Scalar> census(const Problem<Scalar>& landscape, const CensusOptions& options) {
-  const CensusOptions plan = settled(landscape, options);
-  CensusLedger<Scalar> ledger(landscape, plan);
+  Matrix<Scalar> first_start;
+  const CensusOptions plan = settled(landscape, options, first_start);
+  CensusLedger<Scalar> ledger(landscape, plan, first_start);
   run_team(
-      std::min<Index>(plan.threads, plan.runs), [&] { work_through(landscape, plan, ledger); }, [&] { ledger.report(); },
-      [&] { ledger.abandon(); });
+      std::min<Index>(plan.threads, plan.runs), [&] { work_through(landscape, plan, ledger); },
+      [&] { ledger.report(); }, [&] { ledger.abandon(); });
   ledger.report();
 
   Census<Scalar> result = ledger.result();

@@ -24,7 +24,7 @@ enum class Kind {
 
 inline const char* to_string(Kind kind) {
   constexpr const char* names[] = {"global minimum", "spurious minimum", "local minimum", "saddle",
-                                   "degenerate",     "nonsmooth",        "not critical", "below target"};
+                                   "degenerate",     "nonsmooth",        "not critical",  "below target"};
   return names[static_cast<int>(kind)];
 }
 
@@ -61,7 +61,8 @@ Vector<Scalar> user_eigenvalues(const Frame<Scalar>& frame, const Vector<Scalar>
   const Index students = frame.hidden_rows() > 0 ? frame.start().cols() : 0;
   Matrix<Scalar> spare(students, students);
   for (Index j = 0; j < students; ++j) {
-    for (Index i = 0; i < students; ++i) spare(i, j) = hessian(i * rows + frame.spare_row(), j * rows + frame.spare_row());
+    for (Index i = 0; i < students; ++i)
+      spare(i, j) = hessian(i * rows + frame.spare_row(), j * rows + frame.spare_row());
   }
   const Vector<Scalar> repeated = symmetric_eigenvalues(spare, "classify");
   Vector<Scalar> all(eigenvalues.size() + frame.hidden_rows() * students);
@@ -118,7 +119,8 @@ Kind kind_by_curvature(const LandscapeTraits<Scalar>& traits, const FirstOrder<S
     const FlatDirections flat = traits.flat_directions(at.point, pow(epsilon<Scalar>(), Scalar(0.375)));
     if (zeros > flat.isometric + flat.other) return Kind::degenerate;
   }
-  return traits.reaches_zero_loss && traits.reaches_zero_loss(at.point.cols()) ? Kind::spurious_minimum : Kind::local_minimum;
+  return traits.reaches_zero_loss && traits.reaches_zero_loss(at.point.cols()) ? Kind::spurious_minimum
+                                                                               : Kind::local_minimum;
 }
 
 /// Refuses a problem whose Hessian, in working coordinates, is too large to hold.
@@ -169,10 +171,11 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
     return result;
   }
   // The signs of the eigenvalues do not depend on the units, but their errors are alike only in the Hessian's own.
-  const Matrix<Scalar> scaled = scaled_hessian(limit.point == found.point ? hessian : problem.hessian(limit.point),
-                                               limit.units.typical_slopes);
+  const Matrix<Scalar> scaled =
+      scaled_hessian(limit.point == found.point ? hessian : problem.hessian(limit.point), limit.units.typical_slopes);
   const Vector<Scalar> own = scaled == in_user_units ? eigenvalues : symmetric_eigenvalues(scaled, "classify");
-  result.kind = kind_by_curvature(problem.traits(), limit, own, own.size() > 0 ? limit.eigenvalue_error(own) : Scalar(0));
+  result.kind =
+      kind_by_curvature(problem.traits(), limit, own, own.size() > 0 ? limit.eigenvalue_error(own) : Scalar(0));
   return result;
 }
 

@@ -73,7 +73,8 @@ class GradientStep {
 };
 
 template <class Scalar>
-StoppingLimits<Scalar> stopping_limits(const DescentOptions& options, const Scalar& loss_target, bool stops_at_zero_loss) {
+StoppingLimits<Scalar> stopping_limits(const DescentOptions& options, const Scalar& loss_target,
+                                       bool stops_at_zero_loss) {
   return {loss_target, tolerance_or_default<Scalar>(options.gradient_tolerance), options.max_steps, stops_at_zero_loss};
 }
 
@@ -89,7 +90,8 @@ Descent<Scalar> descend_by(const Problem<Scalar>& landscape, const Matrix<Scalar
   const auto the_point = [&]() -> const Matrix<Scalar>& { return point; };
   const auto the_gradient = [&]() -> const Matrix<Scalar>& { return gradient; };
   problem.retract(point);
-  StoppingRule<Scalar> rule(problem, stopping_limits(options, frame.working_loss(options.loss_target), stops_at_zero_loss), point);
+  StoppingRule<Scalar> rule(
+      problem, stopping_limits(options, frame.working_loss(options.loss_target), stops_at_zero_loss), point);
   const Status status = [&] {
     while (true) {
       problem.gradient(point, gradient);
@@ -109,7 +111,11 @@ Descent<Scalar> descend_by(const Problem<Scalar>& landscape, const Matrix<Scalar
     point = frame.start();
     problem.gradient(point, gradient);
   }
-  return {frame.lift(point), frame.user_loss(problem.loss(point)), frame.user_gradient_norm(gradient), rule.steps(), status,
+  return {frame.lift(point),
+          frame.user_loss(problem.loss(point)),
+          frame.user_gradient_norm(gradient),
+          rule.steps(),
+          status,
           method.diagnosis(frame, status, point, rule.steps())};
 }
 

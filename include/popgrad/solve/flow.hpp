@@ -43,7 +43,9 @@ template <class Scalar>
 class GradientField final : public VectorField<Scalar> {
  public:
   GradientField(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Vector<Scalar>& rates)
-      : problem_(problem), rates_(rates.replicate(1, start.cols())), has_hessian_(start.size() <= largest_implicit_size) {}
+      : problem_(problem),
+        rates_(rates.replicate(1, start.cols())),
+        has_hessian_(start.size() <= largest_implicit_size) {}
 
   void velocity(const Matrix<Scalar>& point, Matrix<Scalar>& result) override {
     problem_.gradient(point, result);

@@ -24,8 +24,8 @@ enum class Status {
 };
 
 inline const char* to_string(Status status) {
-  constexpr const char* names[] = {"converged", "reached target", "completed", "step limit",
-                                   "diverged",  "zero neuron",    "stopped",   "lost", "unresolved"};
+  constexpr const char* names[] = {"converged",   "reached target", "completed", "step limit", "diverged",
+                                   "zero neuron", "stopped",        "lost",      "unresolved"};
   return names[static_cast<int>(status)];
 }
 

@@ -3,7 +3,7 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/core/wide.hpp"
-#include "popgrad/solve/newton.hpp"
+#include "popgrad/solve/shared/polish.hpp"
 #include "popgrad/solve/status.hpp"
 #include "popgrad/symmetry/sectors.hpp"
 
@@ -51,6 +51,21 @@ class ReducedLandscape {
     return block_hessian(basis_, point(column), true).symmetric_sector();
   }
 
+  /// Each of k students sums terms of size S, and the coordinates collect them in the Euclidean norm.
+  Units<Real> units(const Matrix<Real>& column) const {
+    const Vector<Real> norms = kink_distances(column);
+    double width = 0;
+    Real sum(0);
+    for (Index g = 0; g < norms.size(); ++g) {
+      width += basis_.size(g);
+      sum += Real(basis_.size(g)) * (norms(g) + 1);
+    }
+    return completed(Units<Real>{Real(16 * std::sqrt(width)) * sum}, column.rows(), 1);
+  }
+
+  Vector<Real> kink_distances(const Matrix<Real>& column) const { return basis_.norms(point(column)); }
+  static bool retract(Matrix<Real>& /*column*/) { return false; }
+
  private:
   Matrix<Real> stack(const Matrix<Real>& y) const {
     Matrix<Real> column(static_cast<Index>(places_.size()), 1);
@@ -60,25 +75,6 @@ class ReducedLandscape {
 
   BlockBasis<Real> basis_;
   std::vector<Index> places_;
-};
-
-template <class Real>
-struct Structure<ReducedLandscape<Real>> : DefaultStructure<ReducedLandscape<Real>> {
-  /// Each of k students sums terms of size S, and the coordinates collect them in the Euclidean norm.
-  static Real scale(const ReducedLandscape<Real>& model, const Matrix<Real>& column) {
-    const Vector<Real> norms = kink_distances(model, column);
-    double width = 0;
-    Real sum(0);
-    for (Index g = 0; g < norms.size(); ++g) {
-      width += model.basis().size(g);
-      sum += Real(model.basis().size(g)) * (norms(g) + 1);
-    }
-    return Real(16 * std::sqrt(width)) * sum;
-  }
-
-  static Vector<Real> kink_distances(const ReducedLandscape<Real>& model, const Matrix<Real>& column) {
-    return model.basis().norms(model.point(column));
-  }
 };
 
 template <class Real>
@@ -92,8 +88,7 @@ template <class Real>
 BlockPolished<Real> polish_blocks(const ReducedLandscape<Real>& model, const Blocks<Real>& start, const Real& radius) {
   const Matrix<Real> column = model.column(start);
   const Polished<Real> found = polish(model, column, radius);
-  const Real resolution =
-      ldexp(Structure<ReducedLandscape<Real>>::scale(model, column), -std::numeric_limits<Real>::digits * 3 / 4);
+  const Real resolution = ldexp(model.units(column).output, -std::numeric_limits<Real>::digits * 3 / 4);
   return {found.point == column ? start : model.point(found.point),
           found.gradient_norm <= resolution && is_smooth_at(model, found.point)};
 }

@@ -76,8 +76,10 @@ SymmetricTrajectory<Scalar> symmetric_flow(const SymmetricPoint<Scalar>& start, 
   check_times("symmetric_flow", times);
 
   SymmetricField<Scalar> field(width);
-  const Scalar size = std::clamp<Scalar>(abs(start.x) + abs(start.y), (std::numeric_limits<Scalar>::min)() / epsilon<Scalar>(), 1);
-  Integrator<Scalar> integrator(field, field.state(start), std::max<Scalar>(Scalar(options.tolerance), 16 * epsilon<Scalar>()), size / 100);
+  const Scalar size =
+      std::clamp<Scalar>(abs(start.x) + abs(start.y), (std::numeric_limits<Scalar>::min)() / epsilon<Scalar>(), 1);
+  Integrator<Scalar> integrator(field, field.state(start),
+                                std::max<Scalar>(Scalar(options.tolerance), 16 * epsilon<Scalar>()), size / 100);
   SymmetricTrajectory<Scalar> result;
   result.points.reserve(times.size());
   for (const double time : times) {

@@ -1,11 +1,11 @@
 /// The loss of any student against one teacher, with derivatives in the trained parameters and the user's coordinates.
 #pragma once
 
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/landscape/engine/coordinates.hpp"
 #include "popgrad/landscape/engine/network_tiles.hpp"
 #include "popgrad/landscape/hessian.hpp"
 #include "popgrad/landscape/structure/units.hpp"
-#include "popgrad/kernel/activation.hpp"
 
 namespace popgrad::detail {
 
@@ -29,8 +29,9 @@ class NetworkObjective {
     teacher_ = standardised(teacher, options.inputs);
     if (!is_output_bias_optimal()) tiles_ = make_tiles(function, teacher_, activation);
     if constexpr (std::is_same_v<Scalar, float> && !Kernel<Activation>::integrated) {
-      in_doubles_ = std::make_shared<NetworkObjective<double>>(function, Network<double>{Matrix<double>(1, 0)}, activation,
-                                                               trained, NetworkOptions<double>{{}, output_bias_});
+      in_doubles_ =
+          std::make_shared<NetworkObjective<double>>(function, Network<double>{Matrix<double>(1, 0)}, activation,
+                                                     trained, NetworkOptions<double>{{}, output_bias_});
     }
   }
 

@@ -27,8 +27,8 @@ struct PairComponents {
 /// PairComponents.
 template <class Scalar>
 struct HessianTerm {
-  HermiteMoments<Scalar> inner;   ///< between the weights and biases of the two students
-  HermiteMoments<Scalar> left{};  ///< between those of the row's student and the top weight of the column's
+  HermiteMoments<Scalar> inner;    ///< between the weights and biases of the two students
+  HermiteMoments<Scalar> left{};   ///< between those of the row's student and the top weight of the column's
   HermiteMoments<Scalar> right{};  ///< the other way round
   Scalar tops = Scalar(0);         ///< between the top weights
 
@@ -127,8 +127,9 @@ class PairSums {
     Matrix<Scalar> product = Matrix<Scalar>::Zero(moves.rows(), moves.cols());
     visit_hessian(10 * d, [&](Index i, Index j, const HessianTerm<Scalar>& term, const auto& e, const auto& n) {
       const auto move = moves.col(j).head(d);
-      const PairComponents<Scalar> image = term.template times<weights_only>(
-          {e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j), weights_only ? Scalar(0) : moves(d + 1, j)});
+      const PairComponents<Scalar> image =
+          term.template times<weights_only>({e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j),
+                                             weights_only ? Scalar(0) : moves(d + 1, j)});
       product.col(i).head(d) += move * term.inner.mean + e * image.e + n * image.n;
       if constexpr (!weights_only) {
         product(d, i) += image.top;

@@ -15,7 +15,7 @@ struct Residual {
   Matrix<Scalar> neurons;  ///< u_p
   Vector<Scalar> top;      ///< c_p: a student's top weight, or the negative of a teacher's
   Index students = 0;
-  Vector<Scalar> biases{};  ///< b_p; empty for a ReLU residual without biases
+  Vector<Scalar> biases{};      ///< b_p; empty for a ReLU residual without biases
   Scalar constant = Scalar(0);  ///< c₀: the student's output bias less the teacher's
 };
 
@@ -33,7 +33,8 @@ Residual<Scalar> plain_residual(const MatrixView<Scalar>& students, const Matrix
 
 template <class To, class From>
 Residual<To> cast(const Residual<From>& residual) {
-  return {residual.neurons.template cast<To>(), residual.top.template cast<To>(), residual.students, residual.biases.template cast<To>(), To(residual.constant)};
+  return {residual.neurons.template cast<To>(), residual.top.template cast<To>(), residual.students,
+          residual.biases.template cast<To>(), To(residual.constant)};
 }
 
 /// How far from the ends of its scalar's range a norm must stay for sums of norms to be safe.

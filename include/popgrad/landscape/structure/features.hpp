@@ -52,10 +52,15 @@ std::vector<Feature<Scalar>> features(const ActivationShape<Scalar>& activation,
   return features(with_biases(standard), standard.top, activation.homogeneous, activation.parity, tolerance);
 }
 
-/// Of plain ReLU students.
+/// Plain ReLU students, with those that are parallel summed and those that are zero left out.
 template <class Scalar>
-std::vector<Feature<Scalar>> relu_features(const Matrix<Scalar>& students, const Scalar& tolerance) {
-  return features<Scalar>(students, Vector<Scalar>::Ones(students.cols()), true, Parity::none, tolerance);
+Matrix<Scalar> parallel_sums(const Matrix<Scalar>& students, const Scalar& tolerance) {
+  const auto found = features<Scalar>(students, Vector<Scalar>::Ones(students.cols()), true, Parity::none, tolerance);
+  Matrix<Scalar> sums = Matrix<Scalar>::Zero(students.rows(), static_cast<Index>(found.size()));
+  for (Index p = 0; p < sums.cols(); ++p) {
+    for (const Index i : found[p].neurons) sums.col(p) += students.col(i);
+  }
+  return sums;
 }
 
 /// The network with one neuron for each feature.

@@ -9,7 +9,8 @@ template <class Scalar>
 std::string description_of(const NetworkSpec<Scalar>& spec) {
   const Trained trained = spec.coordinates.trained();
   std::string text = spec.activation.name;
-  if (spec.activation.homogeneous && spec.activation.leak() != 0) text += concatenate(" of slope ", spec.activation.leak());
+  if (spec.activation.homogeneous && spec.activation.leak() != 0)
+    text += concatenate(" of slope ", spec.activation.leak());
   text += concatenate(", training", trained.weights ? " weights" : "", trained.top ? " top" : "",
                       trained.biases ? " biases" : "");
   if (spec.coordinates.has_mean()) text += ", inputs with a mean";

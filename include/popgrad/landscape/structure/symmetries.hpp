@@ -47,7 +47,8 @@ FlatDirections flat_directions(const NetworkSpec<Scalar>& spec, const Matrix<Sca
     const bool is_constant = !coordinates.is_white() && first_zero_column(inputs.factor()) == 0;
     const Index seen = (is_constant ? 0 : coordinates.standard_dimension()) + (is_bias_free ? 1 : 0);
     flat.other += point.cols() * (coordinates.dimension() + (trained.biases ? 1 : 0) - seen);
-    (isotropic_deviation(inputs) > 0 ? flat.isometric : flat.other) += orbit_dimension(standard.weights, fixed, tolerance);
+    (isotropic_deviation(inputs) > 0 ? flat.isometric : flat.other) +=
+        orbit_dimension(standard.weights, fixed, tolerance);
   }
 
   for (const Feature<Scalar>& feature : features(spec.activation, standard, tolerance)) {

@@ -102,8 +102,9 @@ std::optional<Rescaled<NetworkParts<Scalar>>> rescaled_parts([[maybe_unused]] co
     const GaussianInputs<Scalar>& inputs = coordinates.inputs();
     const bool homogeneous = spec.activation.homogeneous;
     const auto or_one = [](int exponent) { return exponent < exponent_of_zero / 2 ? 0 : exponent; };
-    const int input =
-        coordinates.is_white() ? 0 : or_one((std::max)(largest_exponent(inputs.factor()), largest_exponent(inputs.mean())));
+    const int input = coordinates.is_white()
+                          ? 0
+                          : or_one((std::max)(largest_exponent(inputs.factor()), largest_exponent(inputs.mean())));
     NetworkExponents own = exponents_of(spec.student(point), homogeneous, input);
     NetworkExponents teacher = exponents_of(spec.teacher, homogeneous, input);
     const int output = or_one((std::max)(own.output(), teacher.output()));
@@ -116,7 +117,8 @@ std::optional<Rescaled<NetworkParts<Scalar>>> rescaled_parts([[maybe_unused]] co
     own.top = output - own.preactivation;
     teacher.preactivation = homogeneous ? output - or_one(teacher.top) : 0;
     teacher.top = output - teacher.preactivation;
-    const int farthest = (std::max)({std::abs(input), std::abs(own.top), std::abs(own.preactivation), std::abs(output)});
+    const int farthest =
+        (std::max)({std::abs(input), std::abs(own.top), std::abs(own.preactivation), std::abs(output)});
     if (farthest <= std::numeric_limits<Scalar>::max_exponent / 16) return std::nullopt;
 
     Rescaled<NetworkParts<Scalar>> result{

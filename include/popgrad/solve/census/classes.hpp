@@ -32,8 +32,11 @@ class ClassTable {
     const Problem<Scalar>& problem = frame_.problem();
     const Matrix<Scalar> point = frame_.in_working_units(end);
     const auto& form = problem.traits().canonical_form;
-    return {point, problem.loss(point), *problem.units(point).zero_loss,
-            {form ? form(point, tolerance_) : CanonicalForm<Scalar>{Matrix<Scalar>::Zero(1, point.cols()), point, point.cols()},
+    return {point,
+            problem.loss(point),
+            *problem.units(point).zero_loss,
+            {form ? form(point, tolerance_)
+                  : CanonicalForm<Scalar>{Matrix<Scalar>::Zero(1, point.cols()), point, point.cols()},
              tolerance_}};
   }
 
@@ -92,7 +95,8 @@ void consolidate(const Problem<Scalar>& landscape, Census<Scalar>& census) {
       lowest->count = census.global += each->count;
     } else if (each->kind == Kind::not_critical) {
       census.unfinished += each->count;
-      if (census.reason.empty()) census.reason = "runs met gradient_tolerance where no critical point is near; lower it";
+      if (census.reason.empty())
+        census.reason = "runs met gradient_tolerance where no critical point is near; lower it";
     } else {
       census.spurious += each->count;
       table.add(*each, table.key_of(each->representative));

@@ -22,9 +22,9 @@ bool suits_lanes(const Problem<Scalar>& landscape, Index students, const Descent
          size < Scalar(0x1p20);
 }
 
-/// `Runs` hands out starts by `take(run, start)`, and is told of ends by `finish(run, descent)`. A run that lanes cannot
-/// carry, as when it overflows or has a zero student, goes back to it by `descend_plainly(run, start)`. It ends all runs
-/// by returning false from `is_wanted()`.
+/// `Runs` hands out starts by `take(run, start)`, and is told of ends by `finish(run, descent)`. A run that lanes
+/// cannot carry, as when it overflows or has a zero student, goes back to it by `descend_plainly(run, start)`. It ends
+/// all runs by returning false from `is_wanted()`.
 template <class Scalar, class Runs, class Vec = Lanes<Scalar>>
 class LaneDescent {
  public:
@@ -73,7 +73,7 @@ class LaneDescent {
     lane = Lane{};
     for (Index run = 0; runs_.take(run, lane.start);) {
       // Plain descent keeps equal students equal to the last bit, and lanes do not.
-      if (static_cast<Index>(relu_features(lane.start, 16 * epsilon<Scalar>()).size()) < lane.start.cols()) {
+      if (parallel_sums(lane.start, 16 * epsilon<Scalar>()).cols() < lane.start.cols()) {
         runs_.descend_plainly(run, lane.start);
         continue;
       }
@@ -110,7 +110,8 @@ class LaneDescent {
     Descent<Scalar> end{point(), lane.rule->last_loss(), gradient_norm, lane.rule->steps(), *status};
     if (*status == Status::step_limit) {
       const Frame<Scalar> frame(landscape_, lane.start, false);
-      end.reason = GradientStep<Scalar>(frame, options_).diagnosis(frame, *status, frame.in_working_units(end.point), end.steps);
+      end.reason =
+          GradientStep<Scalar>(frame, options_).diagnosis(frame, *status, frame.in_working_units(end.point), end.steps);
     }
     runs_.finish(lane.run, end);
     return true;

@@ -18,7 +18,8 @@ template <class Scalar>
 class CensusLedger {
  public:
   /// `options.students` and `options.class_tolerance` are set.
-  CensusLedger(const Problem<Scalar>& landscape, const CensusOptions& options) : landscape_(landscape), options_(options), table_(landscape, draw_start("census", landscape, options, options.first_run), *options.class_tolerance) {}
+  CensusLedger(const Problem<Scalar>& landscape, const CensusOptions& options, const Matrix<Scalar>& first_start)
+      : landscape_(landscape), options_(options), table_(landscape, first_start, *options.class_tolerance) {}
 
   bool take(Index& run, Matrix<Scalar>& start) {
     std::unique_lock<std::mutex> lock(mutex_);
@@ -91,9 +92,14 @@ class CensusLedger {
     census.class_tolerance = *options_.class_tolerance;
     census.teacher = landscape_.traits().teacher;
     const DescentOptions& descent = options_.descent;
-    census.plan = {options_.students, descent.step, descent.loss_target,
-                   static_cast<double>(tolerance_or_default<Scalar>(descent.gradient_tolerance)), descent.max_steps,
-                   options_.shortcuts, static_cast<bool>(options_.start), landscape_.traits().description};
+    census.plan = {options_.students,
+                   descent.step,
+                   descent.loss_target,
+                   static_cast<double>(tolerance_or_default<Scalar>(descent.gradient_tolerance)),
+                   descent.max_steps,
+                   options_.shortcuts,
+                   static_cast<bool>(options_.start),
+                   landscape_.traits().description};
     census.reason = reason_.second;
     return census;
   }
@@ -126,7 +132,8 @@ class CensusLedger {
   void enter_waiting() {
     while (!waiting_.empty() && (under_way_.empty() || waiting_.begin()->first < *under_way_.begin())) {
       auto& [run, end] = *waiting_.begin();
-      table_.add({1, Scalar(0), Kind::not_critical, Scalar(0), std::move(end.point), run}, std::move(end.key), end.compared);
+      table_.add({1, Scalar(0), Kind::not_critical, Scalar(0), std::move(end.point), run}, std::move(end.key),
+                 end.compared);
       waiting_.erase(waiting_.begin());
     }
   }

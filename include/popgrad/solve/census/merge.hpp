@@ -45,14 +45,15 @@ void check_shard(const char* name, const Problem<Scalar>& landscape, const Censu
     const Scalar loss = frame.user_loss(frame.problem().loss(frame.start()));
     const Scalar rounding = frame.user_loss(*frame.problem().units(frame.start()).zero_loss);
     if (abs(loss - each.loss) > Scalar(shard.class_tolerance) * abs(loss) + 4 * rounding) {
-      throw_invalid_argument("merge", name, " has a class of loss ", each.loss, " whose representative has the loss ", loss,
-                             "; it must come from the landscape given");
+      throw_invalid_argument("merge", name, " has a class of loss ", each.loss, " whose representative has the loss ",
+                             loss, "; it must come from the landscape given");
     }
   }
 }
 
 template <class Scalar>
-Census<Scalar> merge_shards(const Problem<Scalar>& landscape, const Census<Scalar>& first, const Census<Scalar>& second) {
+Census<Scalar> merge_shards(const Problem<Scalar>& landscape, const Census<Scalar>& first,
+                            const Census<Scalar>& second) {
   if (first.runs == 0 || second.runs == 0) return first.runs == 0 ? second : first;
   const bool is_reversed = second.first_run + second.runs == first.first_run;
   if (!is_reversed && first.first_run + first.runs != second.first_run) {

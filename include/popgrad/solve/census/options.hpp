@@ -42,13 +42,13 @@ Index census_width(const char* function, const Problem<Scalar>& landscape, const
   check_option(options.students >= 0, function, "students", options.students, "at least 0");
   const Index width = options.students > 0 ? options.students : landscape.traits().students;
   check_option(width > 0, function, "students", options.students, "at least 1 for this landscape");
-  if (landscape.traits().rows == 0)
-    throw_invalid_argument(function, "start is empty; this landscape needs one");
+  if (landscape.traits().rows == 0) throw_invalid_argument(function, "start is empty; this landscape needs one");
   return width;
 }
 
 template <class Scalar>
-Matrix<Scalar> draw_start(const char* function, const Problem<Scalar>& landscape, const CensusOptions& options, Index run) {
+Matrix<Scalar> draw_start(const char* function, const Problem<Scalar>& landscape, const CensusOptions& options,
+                          Index run) {
   const LandscapeTraits<Scalar>& traits = landscape.traits();
   const auto number = static_cast<std::uint64_t>(run);
   std::seed_seq mixer{options.seed, options.seed >> 32U, number, number >> 32U};
@@ -68,9 +68,9 @@ Matrix<Scalar> draw_start(const char* function, const Problem<Scalar>& landscape
   return start;
 }
 
-/// Checks the options and settles their defaults.
+/// Checks the options and settles their defaults. Sets `first` to the start of the first run.
 template <class Scalar>
-CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options) {
+CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options, Matrix<Scalar>& first) {
   check_options("census", options.descent);
   if (options.descent.progress) throw_invalid_argument("census", "descent.progress is set; use progress instead");
   check_option(options.students >= 0, "census", "students", options.students, "at least 0");
@@ -83,13 +83,14 @@ CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options) {
 
   Index rows = landscape.traits().rows;
   if (options.start) {
-    const Matrix<Scalar> first = draw_start("census", landscape, options, options.first_run);
+    first = draw_start("census", landscape, options, options.first_run);
     rows = first.rows();
     options.students = first.cols();
   } else {
     options.students = census_width("census", landscape, options);
   }
   check_classifiable("census", landscape, rows, options.students);
+  if (!options.start) first = draw_start("census", landscape, options, options.first_run);
   if (options.threads == 0) options.threads = static_cast<int>(available_threads());
   const auto resolution = static_cast<double>(
       std::max(tolerance_or_default<Scalar>(options.descent.gradient_tolerance), epsilon<Scalar>()));

@@ -51,7 +51,8 @@ struct Census {
   Index global = 0;      ///< runs that reached `loss_target` or zero loss
   Index spurious = 0;    ///< runs that converged elsewhere, saddles included
   Index unfinished = 0;  ///< runs that diverged, ran out of steps, or stopped at no critical point
-  /// By ascending loss. The global runs are one class, of Kind::global_minimum or below_target. Unfinished runs have none.
+  /// By ascending loss. The global runs are one class, of Kind::global_minimum or below_target. Unfinished runs have
+  /// none.
   std::vector<EndClass<Scalar>> classes;
   Status status = Status::completed;  ///< or Status::stopped
   std::uint64_t seed = 0;
@@ -62,8 +63,8 @@ struct Census {
   CensusPlan plan{};
   std::string reason{};  ///< why runs are unfinished, if that is known
 
-  /// Any count, such as `spurious` or a class's, as a share of the runs. The upper end allows for all unfinished runs to
-  /// join that count, and if no run has finished, the estimate of a count of 0 is NaN.
+  /// Any count, such as `spurious` or a class's, as a share of the runs. The upper end allows for all unfinished runs
+  /// to join that count, and if no run has finished, the estimate of a count of 0 is NaN.
   Share share(Index count) const {
     detail::check_option(count >= 0 && count <= runs, "share", "count", count, "between 0 and the number of runs");
     if (unfinished >= runs && count == 0) return {std::numeric_limits<double>::quiet_NaN(), 0, 1};
@@ -77,7 +78,8 @@ struct Census {
             count + unfinished >= runs ? 1 : wilson(count + unfinished, 1)};
   }
 
-  POPGRAD_FIELDS(global, spurious, unfinished, classes, status, seed, first_run, runs, class_tolerance, teacher, plan, reason);
+  POPGRAD_FIELDS(global, spurious, unfinished, classes, status, seed, first_run, runs, class_tolerance, teacher, plan,
+                 reason);
 };
 
 }  // namespace popgrad

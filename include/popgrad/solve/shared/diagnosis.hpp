@@ -41,7 +41,8 @@ Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& star
   Matrix<Scalar> gradient = end;
   problem.gradient(end, gradient);
   for (Index i = 0; i < end.cols(); ++i) {
-    const Scalar power = -Scalar(count) * end.col(i).dot(steps.cwiseProduct(gradient.col(i))) / end.col(i).squaredNorm();
+    const Scalar power =
+        -Scalar(count) * end.col(i).dot(steps.cwiseProduct(gradient.col(i))) / end.col(i).squaredNorm();
     if (end.col(i).norm() > 4 * ordinary && power > Scalar(0.05) && power < Scalar(0.6)) return i;
   }
   return -1;
@@ -50,12 +51,13 @@ Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& star
 /// For a run from the frame's start that took `count` steps of length `step` to the working point `end`. `steps` holds
 /// that length for each row, in working units. Empty if nothing is known.
 template <class Scalar>
-std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index count, double step,
-                           const Vector<Scalar>& steps) {
+std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index count,
+                           double step, const Vector<Scalar>& steps) {
   const bool has_diverged = status == Status::diverged;
   if (!has_diverged && (status != Status::step_limit || count < 100)) return {};
   // An oscillation of period 2 has a product of 2 exactly, but for rounding.
-  const auto product = static_cast<double>(largest_step_curvature(frame.problem(), has_diverged ? frame.start() : end, steps));
+  const auto product =
+      static_cast<double>(largest_step_curvature(frame.problem(), has_diverged ? frame.start() : end, steps));
   if (!(product < 1.99)) {
     return concatenate("the step, ", step, ", is not below 2 over the curvature",
                        is_finite(product) ? concatenate(", which reaches ", product / step) : "");

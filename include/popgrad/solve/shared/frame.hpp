@@ -63,7 +63,8 @@ class Frame {
   int rate_exponent() const { return 2 * (rescaling_.output - smallest_unit()); }
   Vector<Scalar> rates() const {
     Vector<Scalar> result(rescaling_.rows.size());
-    for (Index r = 0; r < result.size(); ++r) result(r) = shifted(Scalar(1), 2 * (smallest_unit() - rescaling_.rows(r)));
+    for (Index r = 0; r < result.size(); ++r)
+      result(r) = shifted(Scalar(1), 2 * (smallest_unit() - rescaling_.rows(r)));
     return result;
   }
 

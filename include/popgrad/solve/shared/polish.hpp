@@ -48,7 +48,8 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
   const Units<Scalar> units = model.units(start);
   const Matrix<Scalar>& slopes = units.typical_slopes;
   const auto divide = [&](Matrix<Scalar>& entries) {
-    for (Index n = 0; n < entries.size(); ++n) entries(n) = slopes(n) > Scalar(0) ? Scalar(entries(n) / slopes(n)) : Scalar(0);
+    for (Index n = 0; n < entries.size(); ++n)
+      entries(n) = slopes(n) > Scalar(0) ? Scalar(entries(n) / slopes(n)) : Scalar(0);
   };
   Matrix<Scalar> point = start;
   Matrix<Scalar> gradient(start.rows(), start.cols());

@@ -49,13 +49,15 @@ class Problem {
   }
 
  private:
-  /// With the length ℓ = 1 + Σ |column|, D² is the largest of |J| / ℓ², |∇J| / ℓ and the change of ∇J over a short move.
+  /// With the length ℓ = 1 + Σ |column|, D² is the largest of |J| / ℓ², |∇J| / ℓ and the change of ∇J over a short
+  /// move.
   Units<Scalar> measured_units(const Point& point) const {
     using std::abs, std::pow, std::sqrt;
     const Scalar length = Scalar(1) + column_norms(point).sum();
     const Scalar reach = length * pow(epsilon<Scalar>(), Scalar(0.25));
     Point moved = point;
-    for (Index n = 0; n < moved.size(); ++n) moved(n) += reach * Scalar(std::sin(static_cast<double>((n + 1) * (n + 1))));
+    for (Index n = 0; n < moved.size(); ++n)
+      moved(n) += reach * Scalar(std::sin(static_cast<double>((n + 1) * (n + 1))));
     retract(moved);
     Point here = point;
     Point there = point;
@@ -79,8 +81,8 @@ template <class Model, class = void>
 inline constexpr bool has_hessian = false;
 
 template <class Model>
-inline constexpr bool has_hessian<
-    Model, std::void_t<decltype(std::declval<const Model&>().hessian(std::declval<Matrix<typename Model::Scalar>>()))>> = true;
+inline constexpr bool has_hessian<Model, std::void_t<decltype(std::declval<const Model&>().hessian(
+                                             std::declval<Matrix<typename Model::Scalar>>()))>> = true;
 
 template <class Model, class Scalar = typename Model::Scalar>
 class ProblemOf final : public Problem<Scalar> {
@@ -111,7 +113,8 @@ class ProblemOf final : public Problem<Scalar> {
     }
   }
 
-  std::optional<Rescaled<std::unique_ptr<const Problem<Scalar>>>> rescaled([[maybe_unused]] const Point& point) const override {
+  std::optional<Rescaled<std::unique_ptr<const Problem<Scalar>>>> rescaled(
+      [[maybe_unused]] const Point& point) const override {
     if constexpr (std::is_move_constructible_v<Model>) {
       if (auto found = Capabilities<Model>::rescaled(model_, point)) {
         return {{owning(std::move(found->landscape)), std::move(found->rescaling)}};
