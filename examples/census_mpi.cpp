@@ -4,6 +4,7 @@
 // usage: mpirun -n PROCESSES census_mpi
 #include <mpi.h>
 
+#include <array>
 #include <cstdio>
 #include <popgrad/solve/census.hpp>
 
@@ -13,24 +14,24 @@ using Census = popgrad::Census<double>;
 constexpr int k = 10;
 constexpr popgrad::Index runs = 400;
 
-/// Hands each field that differs between shards to `transfer`, which sends or receives it. The processes run one
-/// program on like machines, so bytes will do.
-template <class Transfer>
-void transfer_shard(Census& shard, const Transfer& transfer) {
-  const auto field = [&](auto& value) { transfer(&value, sizeof value); };
-  for (popgrad::Index* count : {&shard.first_run, &shard.runs, &shard.global, &shard.spurious, &shard.unfinished})
-    field(*count);
-  std::size_t classes = shard.classes.size();
-  field(classes);
-  shard.classes.resize(classes);
-  for (auto& each : shard.classes) {
-    field(each.count);
-    field(each.run);
-    field(each.kind);
-    field(each.loss);
-    field(each.smallest_eigenvalue);
-    each.representative.resize(k, k);
-    transfer(each.representative.data(), sizeof(double) * k * k);
+/// Hands the bytes of any result to `move`, which sends or receives them. The processes run one program on like
+/// machines, so bytes will do. A size comes before its entries, so that a receiver can make room.
+template <class Value, class Move>
+void transfer(Value& value, const Move& move) {
+  if constexpr (popgrad::has_fields<Value>) {
+    popgrad::for_each_field(value, [&](const char* /*name*/, auto& field) { transfer(field, move); });
+  } else if constexpr (std::is_trivially_copyable_v<Value>) {
+    move(&value, sizeof value);
+  } else if constexpr (std::is_base_of_v<Eigen::EigenBase<Value>, Value>) {
+    std::array shape{value.rows(), value.cols()};
+    transfer(shape, move);
+    value.resize(shape[0], shape[1]);
+    move(value.data(), sizeof(double) * value.size());
+  } else {
+    std::size_t size = value.size();
+    transfer(size, move);
+    value.resize(size);
+    for (auto& item : value) transfer(item, move);
   }
 }
 
@@ -62,13 +63,13 @@ int main(int count, char** arguments) {
   Census census = popgrad::census(landscape, options);
 
   if (rank > 0) {
-    transfer_shard(census, [](void* data, std::size_t size) {
+    transfer(census, [](void* data, std::size_t size) {
       MPI_Send(data, static_cast<int>(size), MPI_BYTE, 0, 0, MPI_COMM_WORLD);
     });
   } else {
     for (int sender = 1; sender < processes; ++sender) {
-      Census shard = census;
-      transfer_shard(shard, [&](void* data, std::size_t size) {
+      Census shard;
+      transfer(shard, [&](void* data, std::size_t size) {
         MPI_Recv(data, static_cast<int>(size), MPI_BYTE, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
       });
       census = popgrad::merge(landscape, census, shard);
