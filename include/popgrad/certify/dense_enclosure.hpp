@@ -2,8 +2,8 @@
 #pragma once
 
 #include "popgrad/certify/certificate.hpp"
-#include "popgrad/landscape/engine/dense_hessian.hpp"
 #include "popgrad/core/wide.hpp"
+#include "popgrad/landscape/engine/dense_hessian.hpp"
 
 namespace popgrad::detail {
 
