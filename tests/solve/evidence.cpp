@@ -155,11 +155,11 @@ TEST_CASE("A census records its teacher and plan, and shards of different experi
 
 TEST_CASE("A settled point stays where it is until t = 1e300, although it has flat directions") {
   const MatrixXd teachers = MatrixXd::Identity(4, 3);
-  const MatrixXd near = teachers + gaussian(4, 3, 1) / 10;
+  const MatrixXd nearby = teachers + gaussian(4, 3, 1) / 10;
   MatrixXd shared(4, 4);
-  shared << near.leftCols(2), near.col(2) / 2, near.col(2).array() / 2 + 0.01;
+  shared << nearby.leftCols(2), nearby.col(2) / 2, nearby.col(2).array() / 2 + 0.01;
   MatrixXd with_tops(5, 3);
-  with_tops << near, Eigen::RowVector3d::Ones();
+  with_tops << nearby, Eigen::RowVector3d::Ones();
   const std::vector<double> times{1e10, 1e17, 1e300};
   const popgrad::Trained both{true, true, false};
   for (const auto& path :
