@@ -8,9 +8,9 @@ namespace popgrad {
 namespace detail {
 
 template <class Real>
-Evidence<Real> block_evidence(const Blocks<Real>& anchor, const Blocks<Real>& center) {
+Evidence<Real> block_evidence(const RealBlockPoint<Real>& anchor, const RealBlockPoint<Real>& center) {
   using Bounds = Interval<Real>;
-  const Blocks<Bounds> point = cast_point<Bounds>(anchor);
+  const RealBlockPoint<Bounds> point = cast_point<Bounds>(anchor);
   const BlockBasis<Bounds> basis(point.sizes);
   Evidence<Real> evidence;
   evidence.loss = block_loss(basis, point);
@@ -25,7 +25,7 @@ Evidence<Real> block_evidence(const Blocks<Real>& anchor, const Blocks<Real>& ce
         lesser(evidence.smallest_eigenvalue, enclose_eigenvalues(sectors[s].matrix).smallest);
   }
 
-  Blocks<Bounds> difference = cast_point<Bounds>(center);
+  RealBlockPoint<Bounds> difference = cast_point<Bounds>(center);
   difference.blocks -= point.blocks;
   difference.within -= point.within;
   const Vector<Bounds> norms = basis.norms(point);

@@ -11,7 +11,7 @@ namespace popgrad::detail {
 
 /// The entry of a neuron of group g at a coordinate of group l that is not its own.
 template <class Real>
-const Real& entry_beside(const Blocks<Real>& point, Index l, Index g) {
+const Real& entry_beside(const RealBlockPoint<Real>& point, Index l, Index g) {
   return l == g ? point.within(g) : point.blocks(l, g);
 }
 
@@ -71,7 +71,7 @@ class BlockBasis {
     return places;
   }
 
-  Matrix<Real> coordinates(const Blocks<Real>& point) const {
+  Matrix<Real> coordinates(const RealBlockPoint<Real>& point) const {
     Matrix<Real> y(m_ + 1, m_);
     for (Index g = 0; g < m_; ++g) {
       for (Index l = 0; l < m_; ++l) y(l, g) = root(l) * root(g) * point.blocks(l, g);
@@ -81,8 +81,8 @@ class BlockBasis {
     return y;
   }
 
-  Blocks<Real> point(const Matrix<Real>& y) const {
-    Blocks<Real> result{sizes_, Matrix<Real>(m_, m_), Vector<Real>(m_)};
+  RealBlockPoint<Real> point(const Matrix<Real>& y) const {
+    RealBlockPoint<Real> result{sizes_, Matrix<Real>(m_, m_), Vector<Real>(m_)};
     for (Index g = 0; g < m_; ++g) {
       for (Index l = 0; l < m_; ++l) result.blocks(l, g) = y(l, g) / (root(l) * root(g));
       result.within(g) = size(g) > 1 ? Real((y(g, g) - over_root(y(m_, g), g, 1)) / Real(size(g))) : Real(0);
@@ -92,7 +92,7 @@ class BlockBasis {
   }
 
   /// The norm of a neuron of each group.
-  Vector<Real> norms(const Blocks<Real>& point) const {
+  Vector<Real> norms(const RealBlockPoint<Real>& point) const {
     Vector<Real> result(m_);
     Vector<Real> neuron(m_ + 1);
     for (Index g = 0; g < m_; ++g) {
@@ -136,7 +136,7 @@ Vector<Real> basis_products(const BlockBasis<Real>& basis, Vector<Real> projecte
 
 /// Calls visit(pair) for every class of pairs of a student and another neuron.
 template <class Real, class Visit>
-void for_each_block_pair(const BlockBasis<Real>& basis, const Blocks<Real>& point, const Vector<Real>& norms,
+void for_each_block_pair(const BlockBasis<Real>& basis, const RealBlockPoint<Real>& point, const Vector<Real>& norms,
                          const Visit& visit) {
   const Index m = basis.groups();
   BlockPair<Real> pair;
@@ -167,7 +167,7 @@ void for_each_block_pair(const BlockBasis<Real>& basis, const Blocks<Real>& poin
 
 /// J, with an absolute error of about ε k².
 template <class Real>
-Real block_loss(const BlockBasis<Real>& basis, const Blocks<Real>& point) {
+Real block_loss(const BlockBasis<Real>& basis, const RealBlockPoint<Real>& point) {
   const Vector<Real> norms = basis.norms(point);
   Real width(0);
   Real total(0);
@@ -186,7 +186,7 @@ Real block_loss(const BlockBasis<Real>& basis, const Blocks<Real>& point) {
 
 /// ∇J, which is block-symmetric too, in the coordinates of `basis`. Zero students get zero.
 template <class Real>
-Matrix<Real> block_gradient(const BlockBasis<Real>& basis, const Blocks<Real>& point) {
+Matrix<Real> block_gradient(const BlockBasis<Real>& basis, const RealBlockPoint<Real>& point) {
   const Vector<Real> norms = basis.norms(point);
   Matrix<Real> gradient = basis.coordinates(point) * pi<Real>();
   for_each_block_pair(basis, point, norms, [&](const BlockPair<Real>& pair) {

@@ -33,7 +33,7 @@ namespace detail {
 
 /// A block point whose sizes are real: each is 1, or at least 2.
 template <class Real>
-using Blocks = BlockPoint<Real, double>;
+using RealBlockPoint = BlockPoint<Real, double>;
 
 /// The same point with other types of entries and sizes. Real sizes must be whole to become an Index.
 template <class To, class Size = double, class Point>

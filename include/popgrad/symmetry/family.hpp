@@ -65,13 +65,13 @@ namespace detail {
 
 template <class Real>
 struct ContinuationPoint {
-  Blocks<Real> point;
+  RealBlockPoint<Real> point;
   Real smallest_eigenvalue;
   Index symmetric_negatives = 0;  ///< of the symmetric sector; changes at a fold or a bifurcation
 };
 
 template <class Real>
-ContinuationPoint<Real> continuation_point(const Blocks<Real>& point) {
+ContinuationPoint<Real> continuation_point(const RealBlockPoint<Real>& point) {
   const BlockBasis<Real> basis(point.sizes);
   const std::vector<Sector<Real>> sectors = block_hessian(basis, point).sectors();
   const Vector<Real> symmetric = symmetric_eigenvalues(sectors.front().matrix);
@@ -138,9 +138,9 @@ class Continuation {
 
   /// The critical point at size n, if one lies much nearer to the prediction than a neuron is long.
   std::optional<ContinuationPoint<Real>> correct(double n) const {
-    Blocks<Real> unmoved = current_.point;
+    RealBlockPoint<Real> unmoved = current_.point;
     unmoved.sizes[group_] = n;
-    Blocks<Real> guess = unmoved;
+    RealBlockPoint<Real> guess = unmoved;
     const double before = previous_.point.sizes[group_];
     if (before != size()) {
       const Real along = Real(n - size()) / Real(size() - before) * Real(before) / Real(n);

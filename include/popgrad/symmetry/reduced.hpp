@@ -35,9 +35,9 @@ class ReducedLandscape {
 
   const BlockBasis<Real>& basis() const { return basis_; }
 
-  Matrix<Real> column(const Blocks<Real>& point) const { return stack(basis_.coordinates(point)); }
+  Matrix<Real> column(const RealBlockPoint<Real>& point) const { return stack(basis_.coordinates(point)); }
 
-  Blocks<Real> point(const Matrix<Real>& column) const {
+  RealBlockPoint<Real> point(const Matrix<Real>& column) const {
     Matrix<Real> y = Matrix<Real>::Zero(basis_.groups() + 1, basis_.groups());
     for (Index p = 0; p < column.size(); ++p) y(places_[p]) = column(p);
     return basis_.point(y);
@@ -79,13 +79,14 @@ class ReducedLandscape {
 
 template <class Real>
 struct BlockPolished {
-  Blocks<Real> point;
+  RealBlockPoint<Real> point;
   bool is_critical = false;
 };
 
 /// Newton's method, within `radius` of `start` in the Frobenius norm.
 template <class Real>
-BlockPolished<Real> polish_blocks(const ReducedLandscape<Real>& model, const Blocks<Real>& start, const Real& radius) {
+BlockPolished<Real> polish_blocks(const ReducedLandscape<Real>& model, const RealBlockPoint<Real>& start,
+                                  const Real& radius) {
   const Matrix<Real> column = model.column(start);
   const Polished<Real> found = polish(model, column, radius);
   const Real resolution = ldexp(model.units(column).output, -std::numeric_limits<Real>::digits * 3 / 4);
@@ -95,13 +96,13 @@ BlockPolished<Real> polish_blocks(const ReducedLandscape<Real>& model, const Blo
 
 /// The same, within a share of the point's norm.
 template <class Real>
-BlockPolished<Real> polish_blocks(const Blocks<Real>& start, double share) {
+BlockPolished<Real> polish_blocks(const RealBlockPoint<Real>& start, double share) {
   const ReducedLandscape<Real> model(start.sizes);
   return polish_blocks(model, start, Real(Real(share) * model.column(start).norm()));
 }
 
 template <class Scalar, class Real>
-Scalar rounded_loss(const Blocks<Real>& point) {
+Scalar rounded_loss(const RealBlockPoint<Real>& point) {
   const Real value = block_loss(BlockBasis<Real>(point.sizes), point);
   return value > 0 ? static_cast<Scalar>(value) : Scalar(0);
 }

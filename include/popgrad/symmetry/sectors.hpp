@@ -191,7 +191,8 @@ class SectorSums {
 
 /// No student may be zero.
 template <class Real>
-SectorSums<Real> block_hessian(const BlockBasis<Real>& basis, const Blocks<Real>& point, bool symmetric_only = false) {
+SectorSums<Real> block_hessian(const BlockBasis<Real>& basis, const RealBlockPoint<Real>& point,
+                               bool symmetric_only = false) {
   const Vector<Real> norms = basis.norms(point);
   SectorSums<Real> sums(basis, symmetric_only);
   Vector<Real> normal;

@@ -26,7 +26,7 @@ std::vector<Eigenvalue<Scalar>> spectrum(const BlockPoint<Scalar>& point) {
   using std::abs;
   using Real = detail::Wide<Scalar>;
   detail::check_smooth_block_point("spectrum", point, max_spectrum_width);
-  const detail::Blocks<Real> wide = detail::cast_point<Real>(point);
+  const detail::RealBlockPoint<Real> wide = detail::cast_point<Real>(point);
   const detail::BlockBasis<Real> basis(wide.sizes);
 
   std::vector<Eigenvalue<Scalar>> all;
