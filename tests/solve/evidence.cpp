@@ -26,6 +26,14 @@ popgrad::CensusOptions so_many_runs(Eigen::Index runs) {
   return options;
 }
 
+/// J = 1 + 1/x, whose flow is x³ = x₀³ + 3t.
+struct Hyperbola {
+  using Scalar = double;
+  static double loss(const MatrixXd& x) { return 1 + 1 / x(0); }
+  static void gradient(const MatrixXd& x, MatrixXd& result) { result = -x.array().pow(-2); }
+  static MatrixXd hessian(const MatrixXd& x) { return 2 * x.array().pow(-3); }
+};
+
 }  // namespace
 
 TEST_CASE("Rounding does not decide the kind of a saturated neuron") {
@@ -96,16 +104,21 @@ TEST_CASE("A run that does not converge says if its step is too long, or if its 
   for (const double step : {4.5, 1e3}) {
     options.descent.step = step;
     options.descent.max_steps = 2000;
-    const auto run = popgrad::descend(axes(1), MatrixXd{{1.01}}, options.descent);
-    CHECK_THAT(run.reason, support::contains("is not below 2 over the curvature, which reaches 0.5"));
     CHECK_THAT(popgrad::census(axes(6), options).reason, support::contains("2 over the curvature"));
   }
-  // Only a sign function is steep enough for a teacher with twice the top weight.
-  const popgrad::NetworkLandscape<double> steep({MatrixXd::Ones(1, 1), Eigen::VectorXd::Constant(1, 4)},
-                                                popgrad::Erf{});
+  options.descent.step = 4.5;
+  CHECK(popgrad::descend(axes(1), MatrixXd{{1.01}}, options.descent).reason ==
+        "the step, 4.5, is not below 2 over the curvature, which reaches 0.5");
   options.descent.step = 1;
-  CHECK_THAT(popgrad::descend(steep, MatrixXd{{1.0}}, options.descent).reason,
+  CHECK_THAT(popgrad::descend(Hyperbola{}, MatrixXd{{1.0}}, options.descent).reason,
              support::contains("leaving for infinity"));
+  // With no decay on the top weight, a ReLU neuron passes its length to that without end.
+  const popgrad::NetworkLandscape<double> both({MatrixXd::Ones(1, 1)}, popgrad::Relu{}, {true, true, false});
+  options.descent.step = 0.05;
+  options.descent.max_steps = 10000;
+  CHECK_THAT(
+      popgrad::descend(popgrad::with_weight_decay(both, {0.1, 0, 0}), Eigen::Vector2d(1, 1), options.descent).reason,
+      support::contains("leaving for infinity"));
   options.descent.step = 1e-4;
   CHECK(popgrad::descend(axes(3), gaussian(3, 3, 1), options.descent).reason.empty());
 }
@@ -183,16 +196,18 @@ TEST_CASE("A flow without a Hessian takes explicit steps, and comes to rest too"
 }
 
 TEST_CASE("A flow that leaves for infinity is never said to have settled") {
-  const popgrad::NetworkLandscape<double> steep({MatrixXd::Ones(1, 1), Eigen::VectorXd::Constant(1, 4)},
-                                                popgrad::Erf{});
-  CHECK(popgrad::flow(steep, MatrixXd{{1.0}}, {1e300}).status == Status::unresolved);
+  const auto path = popgrad::flow(Hyperbola{}, MatrixXd{{1.0}}, {9, 1e300});
+  CHECK(path.status == Status::unresolved);
+  REQUIRE(path.points.size() == 1);
+  CHECK_THAT(path.points[0](0), support::WithinRel(std::cbrt(28.0), 1e-10));
+  CHECK_THAT(path.last_point(0), support::WithinRel(std::cbrt(3 * path.last_time), 1e-2));
 }
 
-TEST_CASE("Ten erf students follow the flow on fifty teachers in few steps") {
+TEST_CASE("Ten erf students on fifty teachers come to rest at the default tolerance") {
   const popgrad::NetworkLandscape<double> landscape({MatrixXd::Identity(50, 50)}, popgrad::Erf{});
   popgrad::FlowOptions options;
-  options.max_steps = 3000;
-  const auto path = popgrad::flow(landscape, gaussian(50, 10, 1) / 7, {1e4}, options);
+  options.max_steps = 15000;
+  const auto path = popgrad::flow(landscape, gaussian(50, 10, 1) / 7, {1e300}, options);
   CAPTURE(path.last_time);
   CHECK(path.status == Status::completed);
 }

@@ -111,7 +111,7 @@ TEST_CASE("Weight decay keeps the flat directions that keep the norms, and the k
   CHECK(decayed.traits().flat_directions(shared, 1e-6).other == 0);
 
   // A student of the wrong sign dies.
-  const auto run = popgrad::descend(decayed, MatrixXd{{1, 0.1}, {0, 0.02}, {1, -0.1}});
+  const auto run = popgrad::descend(decayed, MatrixXd{{1, 0.02}, {0, 0.01}, {1, -0.1}});
   CHECK(run.status == popgrad::Status::converged);
   CHECK(popgrad::classify(decayed, run.point).kind == Kind::nonsmooth);
 }

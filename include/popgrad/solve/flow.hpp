@@ -53,15 +53,15 @@ class GradientField final : public VectorField<Scalar> {
   }
 
   /// A neuron's direction matters however short it is. So the size of an entry is the move that changes the output by
-  /// as much as that neuron adds to it, max |D θ|.
+  /// as much as that neuron adds to it, |D θ|.
   void measure(const Matrix<Scalar>& point, Matrix<Scalar>& sizes, Matrix<Scalar>& noise) override {
     const Units<Scalar> units = problem_.units(point);
     noise = units.slopes.cwiseProduct(rates_) * Scalar(epsilon<Scalar>() * units.output);
     sizes = point.cwiseAbs();
+    const Vector<Scalar> terms = column_norms<Scalar>(point.cwiseProduct(units.slopes));
     for (Index i = 0; i < point.cols(); ++i) {
-      const Scalar term = largest_entry(point.col(i).cwiseProduct(units.slopes.col(i)));
       for (Index r = 0; r < point.rows(); ++r) {
-        if (units.slopes(r, i) > Scalar(0)) sizes(r, i) = term / units.slopes(r, i);
+        if (units.slopes(r, i) > Scalar(0)) sizes(r, i) = terms(i) / units.slopes(r, i);
       }
     }
   }
@@ -81,7 +81,7 @@ class GradientField final : public VectorField<Scalar> {
     if (!has_hessian_) return std::numeric_limits<double>::infinity();
     const auto size = static_cast<double>(rates_.size());
     const double gradient_cost = 8 * size * static_cast<double>(rates_.cols()) + 2000;
-    return 16 + 3 * static_cast<double>(rates_.rows()) + size * size * size / (2 * gradient_cost);
+    return 16 + 3 * static_cast<double>(rates_.rows()) + size * size * size / (4 * gradient_cost);
   }
 
   /// A landscape says by std::domain_error that it has no Hessian, as under a user's activation with a kink.

@@ -52,6 +52,9 @@ class ExplicitStepper {
 
 inline constexpr int implicit_error_order = 6;
 
+/// With 1, 2, 4, ... parts, extrapolation magnifies the rounding of f so many times. With 1, 2, 3, ... it would be 300.
+inline constexpr int implicit_noise_gain = 8;
+
 /// Linearly implicit Euler steps, extrapolated to order 6 (Deuflhard 1985), on a field that is linearised at `from`.
 /// Its length is not bounded by the fastest rate of decay. Returns false if the field refuses so long a step.
 /// Odeint's stiff steppers need uBLAS, which in Boost 1.74 does not compile as C++20.
@@ -59,7 +62,6 @@ template <class Scalar>
 bool implicit_step(VectorField<Scalar>& field, const OdeState<Scalar>& from, const Scalar& length, OdeState<Scalar>& to,
                    Matrix<Scalar>& error) {
   std::vector<Matrix<Scalar>> moves;
-  // Doubling the parts magnifies the field's rounding about 7 times, where 1, 2, 3, ... would 300 times.
   for (int level = 0; level < implicit_error_order; ++level) {
     const int parts = 1 << level;
     if (!field.factorise(Scalar(parts) / length)) return false;

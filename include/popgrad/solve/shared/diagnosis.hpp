@@ -30,8 +30,8 @@ Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> poi
   return largest;
 }
 
-/// A neuron that has outgrown its start and the teacher four times over, and whose norm still grows like a power of the
-/// number of steps; or -1.
+/// A neuron that is twice as long as the start and the teacher and still grows, or -1. On the way to infinity the speed
+/// falls like t^−p with p near 1 or below, where a run that converges has a p that grows with t.
 template <class Scalar>
 Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Matrix<Scalar>& end,
                       const Vector<Scalar>& steps, Index count) {
@@ -39,11 +39,15 @@ Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& star
   const Scalar ordinary = (std::max)({largest_entry(column_norms(start)), largest_entry(column_norms(teacher.weights)),
                                       problem.traits().layers.top ? largest_entry(teacher.top) : Scalar(0)});
   Matrix<Scalar> gradient = end;
+  Matrix<Scalar> next = end;
   problem.gradient(end, gradient);
+  const Matrix<Scalar> move = -(steps.asDiagonal() * gradient);
+  problem.gradient(end + move, next);
+  const Scalar decay = Scalar(count) * (1 - next.norm() / gradient.norm());
+  if (!(decay > Scalar(0.3) && decay < Scalar(1.3))) return -1;
   for (Index i = 0; i < end.cols(); ++i) {
-    const Scalar power =
-        -Scalar(count) * end.col(i).dot(steps.cwiseProduct(gradient.col(i))) / end.col(i).squaredNorm();
-    if (end.col(i).norm() > 4 * ordinary && power > Scalar(0.05) && power < Scalar(0.6)) return i;
+    const Scalar growth = Scalar(count) * end.col(i).dot(move.col(i)) / end.col(i).squaredNorm();
+    if (end.col(i).norm() > 2 * ordinary && growth > Scalar(0.02)) return i;
   }
   return -1;
 }
@@ -66,7 +70,7 @@ std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matr
   const Index neuron = escaping_neuron(frame.problem(), frame.start(), end, steps, count);
   if (neuron < 0) return {};
   return concatenate("the weights seem to be leaving for infinity: the norm of neuron ", neuron, " is ",
-                     frame.lift(end).col(neuron).norm(), ", and still grows like a power of the steps");
+                     frame.lift(end).col(neuron).norm(), ", and still grows");
 }
 
 }  // namespace popgrad::detail
