@@ -4,6 +4,7 @@
 #include <popgrad/solve/census.hpp>
 #include <popgrad/solve/flow.hpp>
 #include <popgrad/symmetry/reduced.hpp>
+#include <popgrad/theory/symmetric_field.hpp>
 
 #include "support/block_points.hpp"
 #include "support/catch.hpp"
@@ -184,6 +185,26 @@ TEST_CASE("A settled point stays where it is until t = 1e300, although it has fl
     CHECK(path.last_time == 1e300);
     CHECK(distance(path.points[2], path.points[0]) < 1e-6);
   }
+}
+
+TEST_CASE("Spare erf students come to rest") {
+  const popgrad::NetworkLandscape<double> landscape({MatrixXd::Identity(4, 2)}, popgrad::Erf{}, {true, true, false});
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    const auto path = popgrad::flow(landscape, gaussian(5, 3, seed) / 2, {1e11, 1e300});
+    CAPTURE(seed, path.last_time);
+    REQUIRE(path.status == Status::completed);
+    // Two that share a teacher merge like t^−½, and the gradient falls like the cube of their distance.
+    CHECK(distance(path.points[1], path.points[0]) < 100 * std::cbrt(support::eps));
+  }
+}
+
+TEST_CASE("Equal students stay at their saddle for ever, and an offset of 1e-200 leaves it") {
+  const auto path = popgrad::flow(axes(3), MatrixXd::Constant(3, 3, 0.2), {1e300});
+  CHECK(path.status == Status::completed);
+  CHECK(distance(path.last_point, MatrixXd::Constant(3, 3, popgrad::symmetric_saddle(3))) < 1e-13);
+  // J = 1 + x²/2 − y²/2 + (x⁴ + y⁴)/4 has a saddle at 0 and a minimum at y = 1.
+  const auto away = popgrad::flow(support::Quadratic{Eigen::Vector2d(1, -1), 1}, Eigen::Vector2d(1, 1e-200), {1e300});
+  CHECK(distance(away.last_point, Eigen::Vector2d(0, 1)) < 1e-12);
 }
 
 TEST_CASE("A flow without a Hessian takes explicit steps, and comes to rest too") {

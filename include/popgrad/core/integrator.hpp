@@ -13,7 +13,7 @@ namespace popgrad::detail {
 /// wastes a fifth of its work at most.
 ///
 /// Rounding errors of f would move a stationary point along its flat directions without end. So a point at which f
-/// stays within its rounding error, and which is not unstable, is at rest from then on.
+/// stays within its rounding error, for as long as an instability would take to show, is at rest from then on.
 template <class Scalar>
 class Integrator {
  public:
@@ -30,7 +30,7 @@ class Integrator {
         largest_sizes_(Vector<Scalar>::Zero(start.rows())),
         explicit_length_(first_step) {
     field_.velocity(state_.point, state_.velocity);
-    examine(Scalar(0));
+    examine(Scalar(0), state_.velocity);
   }
 
   const Matrix<Scalar>& point() const { return state_.point; }
@@ -50,9 +50,13 @@ class Integrator {
   void step_towards(const Time& goal) {
     const auto remaining = static_cast<Scalar>(std::min<Time>(goal - time_, (std::numeric_limits<Scalar>::max)()));
     const Scalar length = advance(remaining);
-    if (length == Scalar(0) && remaining > Scalar(0)) return;
+    if (length == Scalar(0)) {
+      if (remaining == Scalar(0)) time_ = goal;
+      return;
+    }
     time_ = length == static_cast<Scalar>(goal - time_) ? goal : Time(time_ + length);
-    examine(length);
+    // After a long implicit step, the stiff directions' small errors would hide how slowly the point moves.
+    examine(length, was_implicit_ ? Matrix<Scalar>((state_.point - next_.point) / length) : state_.velocity);
   }
 
  private:
@@ -64,7 +68,8 @@ class Integrator {
       explicit_steps_ = 0;
       implicit_length_ = Scalar(2) * break_even;
     }
-    if ((std::min)(implicit_length_, remaining) > break_even) {
+    was_implicit_ = (std::min)(implicit_length_, remaining) > break_even;
+    if (was_implicit_) {
       const Scalar length = (std::min)(implicit_length_, remaining);
       if (field_.linearise(state_.point) && implicit_step(field_, state_, length, next_, error_)) {
         return judge(length, implicit_error_order, implicit_noise_gain, implicit_length_);
@@ -117,26 +122,36 @@ class Integrator {
     return length;
   }
 
-  /// Measures the point that a step of this length has reached, and decides whether it is at rest.
-  void examine(const Scalar& length) {
-    field_.measure(state_.point, sizes_, noise_);
-    Scalar fastest_drift(0);
-    for (Index row = 0; row < sizes_.rows() && sizes_.cols() > 0; ++row) {
-      largest_sizes_(row) = std::max<Scalar>(largest_sizes_(row), sizes_.row(row).maxCoeff());
-      const Scalar noise = noise_.row(row).maxCoeff();
-      if (largest_sizes_(row) > Scalar(0)) fastest_drift = std::max<Scalar>(fastest_drift, noise / largest_sizes_(row));
+  /// The largest of the rates, as a share of the largest size that its row has had.
+  Scalar relative_speed(const Matrix<Scalar>& rates) const {
+    using std::abs;
+    Scalar fastest(0);
+    for (Index n = 0; n < rates.size(); ++n) {
+      const Scalar& size = largest_sizes_(n % rates.rows());
+      if (size > Scalar(0)) fastest = std::max<Scalar>(fastest, abs(rates(n)) / size);
     }
-    if (length > Scalar(0)) drift_ += Scalar(4) * fastest_drift * length;
+    return fastest;
+  }
 
-    if (!is_within(state_.velocity, Scalar(quiet_ ? 64 : 4), noise_)) return quiet_.reset();
+  /// Measures the point that a step of this length has reached, and decides whether it is at rest.
+  void examine(const Scalar& length, const Matrix<Scalar>& velocity) {
+    using std::pow;
+    field_.measure(state_.point, sizes_, noise_);
+    if (sizes_.cols() > 0) largest_sizes_ = largest_sizes_.cwiseMax(sizes_.rowwise().maxCoeff());
+    if (length > Scalar(0)) drift_ += relative_speed(noise_) * length;
+
+    if (!is_within(velocity, Scalar((quiet_ ? 32 : 4) * implicit_noise_gain), noise_)) return quiet_.reset();
     if (!quiet_) quiet_ = Quiet{time_};
     // As much time again lets the slow directions settle. Where stability is unknown, a thousand steps test it.
     if (!quiet_->is_tested && time_ >= 2 * quiet_->since) {
       quiet_->is_tested = true;
-      quiet_->is_stable = field_.is_stable(state_.point);
+      quiet_->escape_time = field_.escape_time(state_.point);
     }
-    is_at_rest_ = (state_.velocity.array() == Scalar(0)).all() || quiet_->is_stable.value_or(++quiet_->steps > 1000);
-    if (is_unresolved()) is_at_rest_ = false;
+    const bool has_stayed =
+        quiet_->escape_time ? time_ - quiet_->since >= *quiet_->escape_time : ++quiet_->steps > 1000;
+    // A point that leaves for infinity slows down too, but its speed times t stays near its size.
+    const bool has_slowed = relative_speed(velocity) * time_ <= pow(epsilon<Scalar>(), Scalar(0.25));
+    is_at_rest_ = !is_unresolved() && ((has_stayed && has_slowed) || (state_.velocity.array() == Scalar(0)).all());
   }
 
   /// A stretch of time in which f is within its rounding error.
@@ -144,7 +159,7 @@ class Integrator {
     Time since;
     Index steps = 0;
     bool is_tested = false;
-    std::optional<bool> is_stable{};
+    std::optional<Scalar> escape_time{};
   };
 
   VectorField<Scalar>& field_;
@@ -152,7 +167,7 @@ class Integrator {
   Scalar tolerance_;
   Time time_{0};
   OdeState<Scalar> state_;
-  OdeState<Scalar> next_;
+  OdeState<Scalar> next_;  ///< after an accepted step, the state before it
   Matrix<Scalar> error_;
   Matrix<Scalar> sizes_;
   Matrix<Scalar> noise_;
@@ -160,6 +175,7 @@ class Integrator {
   Scalar drift_{0};
   std::optional<Quiet> quiet_;
   bool is_at_rest_ = false;
+  bool was_implicit_ = false;
   double explicit_steps_ = 0;
   Scalar explicit_length_;
   Scalar implicit_length_{0};

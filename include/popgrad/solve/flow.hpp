@@ -68,13 +68,21 @@ class GradientField final : public VectorField<Scalar> {
 
   bool retract(Matrix<Scalar>& point) override { return problem_.retract(point); }
 
-  std::optional<bool> is_stable(const Matrix<Scalar>& point) override {
-    using std::pow;
+  /// Equal students stay equal, so a flow can end at a saddle.
+  std::optional<Scalar> escape_time(const Matrix<Scalar>& point) override {
+    using std::log, std::pow;
     if (!linearise(point)) return std::nullopt;
+    const Matrix<Scalar> slopes = problem_.units(point).typical_slopes;
     // A point of zero gradient, to rounding, lies within about ε^⅓ of a degenerate one.
-    factor_ = scaled_hessian(hessian_, problem_.units(point).typical_slopes);
-    factor_.diagonal().array() += pow(epsilon<Scalar>(), Scalar(0.35));
-    return cholesky_.compute(factor_).info() == Eigen::Success;
+    const Scalar zero = pow(epsilon<Scalar>(), Scalar(0.35));
+    const Vector<Scalar> eigenvalues = symmetric_eigenvalues(scaled_hessian(hessian_, slopes), "flow");
+    const Index negative = (eigenvalues.array() < -zero).count();
+    if (negative == 0) return Scalar(0);
+    Scalar least_unit = (std::numeric_limits<Scalar>::max)();
+    for (Index n = 0; n < slopes.size(); ++n) {
+      if (slopes(n) > Scalar(0)) least_unit = std::min<Scalar>(least_unit, rates_(n) * slopes(n) * slopes(n));
+    }
+    return log((std::numeric_limits<Scalar>::min)()) / (eigenvalues(negative - 1) * least_unit);
   }
 
   double implicit_cost() const override {

@@ -55,7 +55,7 @@ class SymmetricField final : public VectorField<Scalar> {
   }
 
   /// Beside a saddle the field is not zero to rounding, however small ε is, since ε grows at rate 1.
-  std::optional<bool> is_stable(const Matrix<Scalar>& /*state*/) override { return true; }
+  std::optional<Scalar> escape_time(const Matrix<Scalar>& /*state*/) override { return Scalar(0); }
 
  private:
   static Matrix<Scalar> column(const Scalar& first, const Scalar& second) {

@@ -23,8 +23,9 @@ class VectorField {
   /// Moves y back onto a constraint. Returns false if there is none.
   virtual bool retract(Matrix<Scalar>& /*y*/) { return false; }
 
-  /// Whether no small move away from y, where f is zero to rounding, grows; if that is known.
-  virtual std::optional<bool> is_stable(const Matrix<Scalar>& /*y*/) { return std::nullopt; }
+  /// Where f is zero to rounding: the time in which the least move in any unstable direction would grow to be seen, or
+  /// 0 if there is no such direction. Empty if that is unknown.
+  virtual std::optional<Scalar> escape_time(const Matrix<Scalar>& /*y*/) { return std::nullopt; }
 
   /// The cost of a step with the Jacobian A = ∂f/∂y, in explicit steps. If it is finite, the next three must work.
   virtual double implicit_cost() const { return std::numeric_limits<double>::infinity(); }
