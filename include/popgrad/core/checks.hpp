@@ -11,22 +11,56 @@
 
 namespace popgrad::detail {
 
-/// The parts are taken by value, so that literals of different lengths share one instance.
-template <class... Parts>
-EIGEN_DONT_INLINE std::string concatenate(Parts... parts) {  // NOLINT(performance-unnecessary-value-param)
+/// A reference to anything that a stream can write. Behind it, all messages share one function.
+class MessagePart {
+ public:
+  MessagePart(const char* text) : value_(text), write_(write_text) {}
+
+  template <class Value, std::enable_if_t<!std::is_array_v<Value>, int> = 0>
+  MessagePart(const Value& value) : value_(&value), write_(write_value<Value>) {}
+
+  void write(std::ostream& stream) const { write_(stream, value_); }
+
+ private:
+  static void write_text(std::ostream& stream, const void* text) { stream << static_cast<const char*>(text); }
+
+  template <class Value>
+  static void write_value(std::ostream& stream, const void* value) {
+    stream << *static_cast<const Value*>(value);
+  }
+
+  const void* value_;
+  void (*write_)(std::ostream&, const void*);
+};
+
+/// A manipulator such as std::boolalpha is a function, so a MessagePart refers to a temporary pointer to it.
+template <class Part>
+using PartReference = const std::conditional_t<std::is_function_v<Part>, Part*, Part>&;
+
+inline std::string join_parts(std::initializer_list<MessagePart> parts) {
   std::ostringstream text;
-  (text << ... << parts);
+  for (const MessagePart& part : parts) part.write(text);
   return text.str();
 }
 
-template <class... Parts>
-[[noreturn]] EIGEN_DONT_INLINE void throw_invalid_argument(const char* function, const Parts&... parts) {
-  throw std::invalid_argument(concatenate(function, ": ", parts...));
+template <class Error>
+[[noreturn]] EIGEN_DONT_INLINE void throw_message(std::initializer_list<MessagePart> parts) {
+  throw Error(join_parts(parts));
 }
 
 template <class... Parts>
-[[noreturn]] EIGEN_DONT_INLINE void throw_domain_error(const char* function, const Parts&... parts) {
-  throw std::domain_error(concatenate(function, ": ", parts...));
+std::string concatenate(const Parts&... parts) {
+  return join_parts({static_cast<PartReference<Parts>>(parts)...});
+}
+
+template <class... Parts>
+[[noreturn]] void throw_invalid_argument(const char* function, const Parts&... parts) {
+  throw_message<std::invalid_argument>({function, ": ", static_cast<PartReference<Parts>>(parts)...});
+}
+
+template <class... Parts>
+[[noreturn]] void throw_domain_error(const char* function, const Parts&... parts) {
+  throw_message<std::domain_error>({function, ": ", static_cast<PartReference<Parts>>(parts)...});
 }
 
 /// Checks an option or a size. `demand` completes the words "it must be".

@@ -17,6 +17,12 @@ Matrix<Scalar> side_by_side(const Matrix<Scalar>& left, const Matrix<Scalar>& ri
   return both;
 }
 
+/// A product through this function is compiled once, and not for each pair of expression types.
+template <class Scalar>
+Matrix<Scalar> matrix_product(const Matrix<Scalar>& left, const Matrix<Scalar>& right) {
+  return left * right;
+}
+
 /// Ascending. Throws, in the name of `function`, if an entry is not finite or the eigensolver fails.
 template <class Scalar>
 Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& hessian, const char* function = "spectrum") {
@@ -47,6 +53,23 @@ Matrix<Scalar> orthonormal_basis(const Matrix<Scalar>& neurons) {
   const auto factor = span_of(neurons, Scalar(0));
   for (Index k = basis.cols() - 1; k >= 0; --k) reflect(&factor.matrixQR()(k, k), factor.hCoeffs()(k), k, basis);
   return basis;
+}
+
+/// The x of least ‖matrix · x − target‖, for a matrix with independent columns or none but zeros. The factorisation's
+/// own `solve` would compile blocked products that one vector has no use for.
+template <class Scalar>
+Vector<Scalar> least_squares(const Matrix<Scalar>& matrix, const Vector<Scalar>& target) {
+  const Eigen::ColPivHouseholderQR<Matrix<Scalar>> factor(matrix);
+  const Matrix<Scalar>& r = factor.matrixQR();
+  const Index rank = r(0, 0) == Scalar(0) ? 0 : factor.nonzeroPivots();
+  Matrix<Scalar> y = target;
+  for (Index k = 0; k < rank; ++k) reflect(&r(k, k), factor.hCoeffs()(k), k, y);
+  Vector<Scalar> x = Vector<Scalar>::Zero(matrix.cols());
+  for (Index k = rank - 1; k >= 0; --k) {
+    const Scalar entry = x(factor.colsPermutation().indices()(k)) = y(k) / r(k, k);
+    for (Index i = 0; i < k; ++i) y(i) -= r(i, k) * entry;
+  }
+  return x;
 }
 
 /// The dimension of the students' orbit under the rotations that fix the teachers (Theorem 2): that of the orthonormal

@@ -52,7 +52,8 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
 /// The loss of a normalised residual by the cheapest of the forms whose rounding error is small enough.
 template <class Scalar>
 Scalar loss_with_digits(const Residual<Scalar>& residual) {
-  const Scalar scale = residual.top.cwiseAbs().dot(residual.neurons.colwise().norm().transpose());
+  Scalar scale = 0;
+  for (Index p = 0; p < residual.top.size(); ++p) scale += std::abs(residual.top(p)) * residual.neurons.col(p).norm();
   const auto is_good = [scale](const Estimate<Scalar>& estimate) {
     constexpr Scalar relative = 1e-9 * std::numeric_limits<Scalar>::epsilon() / std::numeric_limits<double>::epsilon();
     return estimate.error <= relative * estimate.value + Scalar(1e-61) * scale * scale;

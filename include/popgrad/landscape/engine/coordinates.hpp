@@ -1,6 +1,7 @@
 /// From the user's parameters to those of the same network on standard inputs, and back for derivatives.
 #pragma once
 
+#include "popgrad/core/linear_algebra.hpp"
 #include "popgrad/landscape/engine/pair_sums.hpp"
 #include "popgrad/landscape/network.hpp"
 
@@ -14,15 +15,22 @@ Network<Scalar> standardised(const Network<Scalar>& network, const GaussianInput
   const Index count = network.weights.cols();
   Network<Scalar> standard{network.weights, or_constant(network.top, count, 1), or_constant(network.biases, count, 0),
                            network.output_bias};
-  if (inputs.mean().size() > 0) standard.biases += network.weights.transpose().lazyProduct(inputs.mean());
+  for (Index p = 0; p < count && inputs.mean().size() > 0; ++p)
+    standard.biases(p) += network.weights.col(p).dot(inputs.mean());
   const Matrix<Scalar>& factor = inputs.factor();
   if (factor.size() == 0) return standard;
-  standard.weights = factor.transpose() * network.weights;
+  standard.weights = matrix_product<Scalar>(factor.transpose(), network.weights);
   // A neuron in the covariance's null space must come out as zero, not as rounding noise with a direction.
-  const Vector<Scalar> noise = factor.cwiseAbs().rowwise().maxCoeff() * Scalar(4 * epsilon<Scalar>());
+  using std::abs;
+  Vector<Scalar> peaks = Vector<Scalar>::Zero(factor.rows());
+  for (Index j = 0; j < factor.cols(); ++j) {
+    for (Index k = 0; k < factor.rows(); ++k) peaks(k) = std::max<Scalar>(peaks(k), abs(factor(k, j)));
+  }
   for (Index p = 0; p < count; ++p) {
+    Scalar terms(0);
+    for (Index k = 0; k < factor.rows(); ++k) terms += peaks(k) * abs(network.weights(k, p));
     auto column = standard.weights.col(p);
-    if (column.cwiseAbs().maxCoeff() <= noise.dot(network.weights.col(p).cwiseAbs())) column.setZero();
+    if (column.cwiseAbs().maxCoeff() <= 4 * epsilon<Scalar>() * terms) column.setZero();
   }
   return standard;
 }

@@ -39,8 +39,9 @@ FlatDirections flat_directions(const NetworkSpec<Scalar>& spec, const Matrix<Sca
     if (!trained.biases && coordinates.has_mean()) {
       Vector<Scalar> mean = inputs.mean();
       if (!coordinates.is_white()) {
-        mean = Eigen::ColPivHouseholderQR<Matrix<Scalar>>(inputs.factor()).solve(inputs.mean());
-        is_bias_free = !((inputs.factor() * mean - inputs.mean()).norm() <= tolerance * inputs.mean().norm());
+        mean = least_squares(inputs.factor(), inputs.mean());
+        const Vector<Scalar> reached = matrix_product<Scalar>(inputs.factor(), mean);
+        is_bias_free = !((reached - inputs.mean()).norm() <= tolerance * inputs.mean().norm());
       }
       if (!is_bias_free) fixed = side_by_side<Scalar>(fixed, mean);
     }

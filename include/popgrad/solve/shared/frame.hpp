@@ -44,7 +44,8 @@ class Frame {
   /// A working point in the user's coordinates. A column that has not moved is the user's own.
   Matrix<Scalar> lift(const Matrix<Scalar>& point) const {
     Matrix<Scalar> lifted = scaled_rows(point, 1, 0);
-    if (hidden_rows() > 0) lifted = with_weights(lifted, basis_.cols(), basis_ * lifted.topRows(basis_.cols()));
+    if (hidden_rows() > 0)
+      lifted = with_weights(lifted, basis_.cols(), matrix_product<Scalar>(basis_, lifted.topRows(basis_.cols())));
     for (Index i = 0; i < point.cols(); ++i) {
       if (point.col(i) == start_.col(i)) lifted.col(i) = given_.col(i);
     }
