@@ -1,4 +1,8 @@
-find_package(Catch2 CONFIG REQUIRED)
+find_package(Catch2 CONFIG QUIET)
+if(NOT Catch2_FOUND)
+  message(FATAL_ERROR "popgrad's tests need Catch2, which was not found. tests/run installs it. "
+                      "For the library alone, configure with -DPOPGRAD_BUILD_TESTS=OFF.")
+endif()
 include(Catch)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -13,10 +17,12 @@ endif()
 add_compile_options(${warnings})
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
-# The precompiled header, and the heaviest templates, are compiled here once for all programs.
-add_library(support STATIC support/solver_instances.cpp support/multiprecision_instances.cpp)
+# Every test and example shares one precompiled header, and the instances of popgrad::compiled.
+target_compile_options(popgrad_compiled PRIVATE ${warnings})
+file(CONFIGURE OUTPUT support.cpp CONTENT "")
+add_library(support STATIC ${CMAKE_CURRENT_BINARY_DIR}/support.cpp)
 target_precompile_headers(support PRIVATE support/precompiled.hpp)
-target_link_libraries(support PUBLIC popgrad::popgrad Catch2::Catch2)
+target_link_libraries(support PUBLIC popgrad::compiled Catch2::Catch2)
 
 function(use_support target)
   target_link_libraries(${target} PRIVATE support)
@@ -84,7 +90,8 @@ find_library(mpfi_LIBRARY mpfi)
 if(MPFI_INCLUDE_DIR AND mpfi_LIBRARY)
   add_library(mpfi_reference INTERFACE)
   target_include_directories(mpfi_reference SYSTEM INTERFACE ${MPFI_INCLUDE_DIR})
-  foreach(library mpfi mpfr gmp)
+  target_link_libraries(mpfi_reference INTERFACE ${mpfi_LIBRARY})
+  foreach(library mpfr gmp)
     find_library(${library}_LIBRARY ${library} REQUIRED)
     target_link_libraries(mpfi_reference INTERFACE ${${library}_LIBRARY})
   endforeach()

@@ -32,3 +32,7 @@
 #include "popgrad/theory/symmetric_flow.hpp"
 #include "popgrad/theory/symmetric_lemmas.hpp"
 #include "popgrad/theory/two_neurons.hpp"
+
+#ifdef POPGRAD_COMPILED
+#include "popgrad/compiled/instances.hpp"
+#endif

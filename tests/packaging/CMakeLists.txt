@@ -3,12 +3,36 @@ function(add_packaging_test name)
   set_tests_properties("packaging: ${name}" PROPERTIES LABELS packaging)
 endfunction()
 
+set(consume ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DEigen3_DIR=${Eigen3_DIR}
+            -DBoost_DIR=${Boost_DIR})
+set(script -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
 foreach(route add_subdirectory find_package FetchContent CPack README)
   add_packaging_test("a project gets popgrad::popgrad by way of ${route}"
-    ${CMAKE_COMMAND} -DROUTE=${route} -DROOT=${PROJECT_SOURCE_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${route}
-    -DCOMPILER=${CMAKE_CXX_COMPILER} -DEigen3_DIR=${Eigen3_DIR} -DBoost_DIR=${Boost_DIR}
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
+                     ${consume} -DROUTE=${route} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${route} ${script})
 endforeach()
+get_target_property(eigen_folder Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+foreach(route add_subdirectory find_package)
+  add_packaging_test("a project's own Eigen3::Eigen serves by way of ${route}" ${consume} -DROUTE=${route}
+                     -DWORK=${CMAKE_CURRENT_BINARY_DIR}/own_${route} -DOWN_EIGEN=${eigen_folder} ${script})
+endforeach()
+# All other tests link popgrad::compiled from the source tree.
+foreach(route find_package FetchContent)
+  set(name "packaging: a project builds popgrad::compiled by way of ${route}")
+  add_test(NAME "${name}" CONFIGURATIONS long COMMAND ${consume} -DROUTE=${route}
+           -DWORK=${CMAKE_CURRENT_BINARY_DIR}/compiled_${route} -DCOMPILED=ON ${script})
+  set_tests_properties("${name}" PROPERTIES LABELS long)
+endforeach()
+
+# The command must fail, and say what matches `message`.
+function(add_refusal_test name message)
+  add_packaging_test("${name}" sh -c "\"$@\" && echo accepted" sh ${ARGN})
+  set_tests_properties("packaging: ${name}" PROPERTIES PASS_REGULAR_EXPRESSION "${message}"
+                       FAIL_REGULAR_EXPRESSION accepted)
+endfunction()
+
+add_refusal_test("without Catch2, CMake names the option that skips the tests" "-DPOPGRAD_BUILD_TESTS=OFF"
+                 ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B no_catch -DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON
+                 -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DEigen3_DIR=${Eigen3_DIR} -DBoost_DIR=${Boost_DIR})
 
 add_packaging_test("folders include only from those above them, and popgrad.hpp reaches every header"
   ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake)
@@ -61,10 +85,18 @@ foreach(compiler standard IN ZIP_LISTS compilers standards)
   endif()
 endforeach()
 
-add_packaging_test("intervals refuse to compile under -ffast-math"
-                   ${CMAKE_CXX_COMPILER} ${flags} -std=c++17 -ffast-math -fsyntax-only ${here}/uses_intervals.cpp)
-set_tests_properties("packaging: intervals refuse to compile under -ffast-math"
-                     PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*fast-math")
+set(compile ${CMAKE_CXX_COMPILER} ${flags} -std=c++17)
+add_refusal_test("intervals refuse to compile under -ffast-math" "error[^\n]*fast-math"
+                 ${compile} -ffast-math -fsyntax-only ${here}/uses_intervals.cpp)
+add_refusal_test("a default order by rows stops the build" "error[^\n]*EIGEN_DEFAULT_TO_ROW_MAJOR"
+                 ${compile} -DEIGEN_DEFAULT_TO_ROW_MAJOR -E -o /dev/null ${here}/uses_intervals.cpp)
+add_refusal_test("the macros min and max stop the build" "error[^\n]*NOMINMAX"
+                 ${compile} -Dmax=greater -E -o /dev/null ${here}/uses_intervals.cpp)
+add_refusal_test("popgrad::compiled refuses a file whose matrices are aligned differently" "must_share_march"
+                 ${compile} -DPOPGRAD_COMPILED -DEIGEN_MAX_ALIGN_BYTES=128 -pthread ${here}/link_first.cpp
+                 ${here}/link_second.cpp $<TARGET_FILE:popgrad_compiled> -o misaligned)
+add_program_test("a certificate holds where Eigen fills new matrices with NaN" ${CMAKE_CXX_COMPILER}
+                 -std=c++17 -pthread -DEIGEN_INITIALIZE_MATRICES_BY_NAN ${here}/filled_with_nan.cpp)
 
 set(tile ${CMAKE_CXX_COMPILER} -std=c++17 -O1 ${warnings} ${here}/tile_on_target.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -72,6 +104,20 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_program_test("the tile is right with AVX2" ${tile} -march=x86-64-v3)
   add_program_test("the tile is right with AVX-512" ${tile} -march=x86-64-v4)
 endif()
+find_program(ARM_COMPILER aarch64-linux-gnu-g++)
+find_program(ARM_EMULATOR qemu-aarch64)
+set(name "packaging: the tile is right with NEON")
+if(ARM_COMPILER AND ARM_EMULATOR)
+  # A cross compiler does not search /usr/include, where Boost's headers may be.
+  add_test(NAME "${name}" CONFIGURATIONS long
+           COMMAND sh -c "\"$@\" -o tile_on_neon && ${ARM_EMULATOR} tile_on_neon" sh ${ARM_COMPILER} ${flags}
+                   -idirafter /usr/include -std=c++17 -O1 -static -pthread ${warnings} ${here}/tile_on_target.cpp)
+else()
+  add_test(NAME "${name}" CONFIGURATIONS long
+           COMMAND ${CMAKE_COMMAND} -E echo "skipped: it needs g++-aarch64-linux-gnu and qemu-user")
+  set_tests_properties("${name}" PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()
+set_tests_properties("${name}" PROPERTIES LABELS long)
 find_package(BLAS QUIET)
 if(BLAS_FOUND)
   list(GET BLAS_LIBRARIES 0 blas_library)

@@ -1,4 +1,5 @@
-# Builds and runs a project in WORK that gets the library at ROOT by one ROUTE.
+# Builds and runs a project in WORK that gets the library at ROOT by one ROUTE. With OWN_EIGEN, a folder, the
+# project makes its own target for Eigen. With COMPILED it also builds the README's program on popgrad::compiled.
 cmake_minimum_required(VERSION 3.25)
 include(${ROOT}/tests/docs/read_blocks.cmake)
 
@@ -41,6 +42,21 @@ elseif(ROUTE STREQUAL "README")
   file(COPY ${ROOT}/CMakeLists.txt ${ROOT}/include DESTINATION ${project}/popgrad)
 endif()
 
+if(OWN_EIGEN)
+  list(APPEND options -DOWN_EIGEN=${OWN_EIGEN} -DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON)
+endif()
+if(COMPILED)
+  read_blocks(${ROOT}/README.md cpp program)
+  file(WRITE ${WORK}/first.cpp "${program}")
+  list(APPEND options -DON_COMPILED=${WORK}/first.cpp)
+endif()
+
 run(${CMAKE_COMMAND} -S ${project} -B build ${options})
 run(${CMAKE_COMMAND} --build build)
 run(build/study)
+file(GLOB_RECURSE libraries ${WORK}/build/*popgrad_compiled.a)
+if(COMPILED)
+  run(build/first)
+elseif(libraries)
+  message(FATAL_ERROR "popgrad::compiled was built, though nothing links it")
+endif()

@@ -1,4 +1,8 @@
 // Instantiates a call from each part of the library, so that a compiler sees the templates' bodies.
+// It comes after what a user may have included: Boost's own traits for Eigen, and two macros of windows.h.
+#include <boost/multiprecision/eigen.hpp>
+#define near
+#define far
 #include <popgrad/popgrad.hpp>
 
 void call_everything(const Eigen::MatrixXd& students, const popgrad::BlockPoint<double>& point) {

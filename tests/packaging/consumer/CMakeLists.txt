@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
 project(study CXX)
 
+if(OWN_EIGEN)
+  add_library(eigen INTERFACE)
+  target_include_directories(eigen SYSTEM INTERFACE ${OWN_EIGEN})
+  add_library(Eigen3::Eigen ALIAS eigen)
+endif()
+
 if(SOURCE)
   add_subdirectory(${SOURCE} popgrad)
 elseif(URL)
@@ -18,3 +24,14 @@ endif()
 
 add_executable(study study.cpp)
 target_link_libraries(study PRIVATE popgrad::popgrad)
+
+get_target_property(sources popgrad::compiled SOURCES)
+foreach(source IN LISTS sources)
+  if(NOT EXISTS ${source})
+    message(FATAL_ERROR "popgrad::compiled lacks ${source}")
+  endif()
+endforeach()
+if(ON_COMPILED)
+  add_executable(first ${ON_COMPILED})
+  target_link_libraries(first PRIVATE popgrad::compiled)
+endif()

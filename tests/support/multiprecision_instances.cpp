@@ -1,3 +1,0 @@
-#include "support/precompiled.hpp"
-
-POPGRAD_MULTIPRECISION_INSTANCES()

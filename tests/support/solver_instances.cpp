@@ -1,3 +1,0 @@
-#include "support/precompiled.hpp"
-
-POPGRAD_SOLVER_INSTANCES()
