@@ -52,9 +52,10 @@ void bind_certify(py::module_& module) {
   define(
       module, "certify",
       [](const AnyLandscape& landscape, const Array& students, double radius) {
-        return landscape.visit([&](const auto& model) { return certify(model, students, certify_options(radius)); });
+        return certify(landscape, students, certify_options(radius));
       },
-      "The same for any `students` of at most max_certify_size entries on a Landscape, in O((dK)³) time.\n\n"
+      "The same for any `students` of at most max_certify_size entries on a landscape of plain ReLU, in\n"
+      "O((dK)³) time.\n\n"
       "polish_radius: how far Newton's method may move the point, as a share of its norm; 0 takes it as it is.",
       "landscape"_a, "students"_a, py::kw_only(), polish_radius);
 }

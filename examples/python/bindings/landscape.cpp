@@ -1,4 +1,4 @@
-#include "landscapes.hpp"
+#include "bound_landscapes.hpp"
 
 namespace popgrad::python {
 
@@ -29,6 +29,10 @@ void bind_landscape(py::module_& module) {
       },
       "The Hessian times a d × K `direction`, in its shape, without forming the Hessian.", "students"_a, "teachers"_a,
       "direction"_a);
+
+  const py::class_<LandscapeTraits<double>> traits(module, "LandscapeTraits",
+                                                   "A landscape's units, kinks, symmetries and default starts, from "
+                                                   "its method `traits`. They can only be passed on.");
 
   using Plain = Landscape<double>;
   auto type = define_class<Plain>(

@@ -1,70 +1,73 @@
-/// The two kinds of landscape, and what they share.
+/// The one type as which the solvers and wrappers take every landscape, so that each is compiled once.
 #pragma once
 
-#include <variant>
-
 #include "define.hpp"
-#include "popgrad/landscape/landscape.hpp"
-#include "popgrad/landscape/network_landscape.hpp"
+#include "popgrad/landscape/weight_decay.hpp"
+#include "popgrad/solve/shared/problem.hpp"
 
 namespace popgrad::python {
 
-/// A NetworkLandscape that remembers its constructor's arguments, to be printed and pickled.
-struct BoundNetworkLandscape : NetworkLandscape<double> {
-  bool has_python_activation;
-  py::tuple arguments;
+/// What of a landscape is written in Python.
+struct PythonParts {
+  bool activation = false;
+  bool methods = false;
 };
 
-inline bool calls_python(const BoundNetworkLandscape* landscape) { return landscape->has_python_activation; }
-
-/// The first argument of a solver.
+/// One of the package's landscapes, or any object with `loss`, `gradient` and `hessian`. It keeps that object alive,
+/// and may be copied and used without the GIL.
 class AnyLandscape {
  public:
-  explicit AnyLandscape(const Argument& argument) {
-    if (py::isinstance<Landscape<double>>(argument.object)) {
-      landscape_ = py::cast<const Landscape<double>*>(argument.object);
-    } else if (py::isinstance<BoundNetworkLandscape>(argument.object)) {
-      const auto* bound = py::cast<const BoundNetworkLandscape*>(argument.object);
-      landscape_ = bound;
-      calls_python_ = calls_python(bound);
-    } else {
-      argument.refuse("a popgrad.Landscape or a popgrad.NetworkLandscape");
-    }
-  }
+  using Scalar = double;
+  using Point = Matrix<double>;
+  using Spec = std::shared_ptr<const detail::NetworkSpec<double>>;
+
+  explicit AnyLandscape(const Argument& argument);
+
+  double loss(const Point& point) const { return problem_->loss(point); }
+  void gradient(const Point& point, Point& result) const { problem_->gradient(point, result); }
+  Matrix<double> hessian(const Point& point) const { return problem_->hessian(point); }
+  Point hessian_times(const Point& point, const Point& direction) const;
+  LandscapeTraits<double> traits() const { return problem_->traits(); }
+  AnyLandscape in_span(const Matrix<double>& basis) const { return {problem_->in_span(basis), python_parts_}; }
+
+  PythonParts python_parts() const { return python_parts_; }
 
   template <class Solver>
   auto visit(const Solver& solver) const {
-    return std::visit([&](const auto* landscape) { return solver(*landscape); }, landscape_);
+    return solver(*this);
   }
 
-  friend bool calls_python(const AnyLandscape* landscape) { return landscape->calls_python_; }
+  friend bool calls_python(const AnyLandscape* landscape) { return landscape->python_parts_.activation; }
+
+  /// The network under any number of weight decays, whose sum it adds to `decay`. SGD asks for it.
+  friend Spec network_under(const AnyLandscape& landscape, LayerDecay& decay);
 
  private:
-  bool calls_python_ = false;
-  std::variant<const Landscape<double>*, const NetworkLandscape<double>*> landscape_;
+  friend struct detail::Capabilities<AnyLandscape>;
+
+  AnyLandscape(std::shared_ptr<const detail::Problem<double>> problem, PythonParts parts)
+      : problem_(std::move(problem)), python_parts_(parts) {}
+
+  template <class Model>
+  void refer_to(const Model& model, py::handle owner);
+
+  std::shared_ptr<const detail::Problem<double>> problem_;
+  PythonParts python_parts_;
+  std::function<Point(const Point&, const Point&)> hessian_times_;  ///< empty if it takes the whole Hessian
+  const WeightDecay<AnyLandscape>* decayed_ = nullptr;              ///< the landscape of problem_, if it is one
 };
 
-/// The four methods of a landscape, whose argument is called `point`.
-template <class Model>
-void define_derivatives(py::class_<Model>& type, const char* point) {
-  define(
-      type, "loss", [](const Model& self, const Array& at) { return self.loss(at); }, "The expected loss J.",
-      py::arg(point));
-  define(
-      type, "gradient",
-      [](const Model& self, const Array& at) {
-        return Shaped{self.gradient(at), at.is_flat()};
-      },
-      "+∇J, in the shape of the argument.", py::arg(point));
-  define(
-      type, "hessian", [](const Model& self, const Array& at) { return self.hessian(at); },
-      "The Hessian over the argument's columns, stacked: the order of ravel(order='F').", py::arg(point));
-  define(
-      type, "hessian_times",
-      [](const Model& self, const Array& at, const Array& direction) {
-        return Shaped{self.hessian_times(at, direction), direction.is_flat()};
-      },
-      "The Hessian times `direction`, in its shape, without forming the Hessian.", py::arg(point), "direction"_a);
-}
-
 }  // namespace popgrad::python
+
+template <>
+struct popgrad::detail::Capabilities<popgrad::python::AnyLandscape> {
+  using Model = python::AnyLandscape;
+
+  static Model::Spec network(const Model& model) { return model.problem_->network(); }
+
+  static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<double>& point) {
+    auto found = model.problem_->rescaled(point);
+    if (!found) return std::nullopt;
+    return Rescaled<Model>{{std::move(found->landscape), model.python_parts_}, std::move(found->rescaling)};
+  }
+};

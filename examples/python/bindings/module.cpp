@@ -6,6 +6,7 @@ namespace popgrad::python {
 void bind_symmetry(py::module_& module);
 void bind_networks(py::module_& module);
 void bind_landscape(py::module_& module);
+void bind_wrappers(py::module_& module);
 void bind_theory(py::module_& module);
 void bind_solve(py::module_& module);
 void bind_certify(py::module_& module);
@@ -32,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
   bind_symmetry(module);
   bind_networks(module);
   bind_landscape(module);
+  bind_wrappers(module);
   bind_theory(module);
   bind_solve(module);
   bind_certify(module);

@@ -1,5 +1,5 @@
 #include "activation.hpp"
-#include "landscapes.hpp"
+#include "bound_landscapes.hpp"
 #include "popgrad/landscape/network_loss.hpp"
 
 namespace popgrad::python {
@@ -52,7 +52,8 @@ BoundNetworkLandscape make_landscape(py::handle teacher, py::handle activation, 
   const auto construct = [&](const auto& sigma) {
     return NetworkLandscape<double>(target, sigma, moving, fixed, options);
   };
-  return {compute([&](const Activation& chosen) { return chosen.visit(construct); }, choice), calls_python(&choice),
+  return {compute([&](const Activation& chosen) { return chosen.visit(construct); }, choice),
+          {calls_python(&choice), false},
           py::make_tuple(give(target),
                          activation.is_none() ? python_class("Relu")() : py::reinterpret_borrow<py::object>(activation),
                          give(moving), give(fixed), inputs, give(options.output_bias))};

@@ -55,19 +55,21 @@ void bind_census(py::module_& module) {
         CensusOptions options = start_options(students, seed, start);
         options.runs = runs;
         options.first_run = first_run;
-        options.threads = threads;
+        const PythonParts python = landscape.python_parts();
+        options.threads = threads == 0 && (python.activation || python.methods) ? 1 : threads;
         options.descent = descent_options(step, loss_target, gradient_tolerance, max_steps);
         options.class_tolerance = class_tolerance;
         options.shortcuts = shortcuts;
         options.progress = progress.callback();
-        Census<double> result = landscape.visit([&](const auto& model) { return census(model, options); });
+        Census<double> result = census(landscape, options);
         progress.finish(result.runs, runs);
         return result;
       },
       "Runs descent from `runs` seeded starts, and sorts the ends into classes. Returns a Census.\n\n"
       "students: the width; 0 for that of `start`, or else the teacher's.\n"
       "first_run: run r depends only on `seed` and r, so this cuts a census in shards for `merge`.\n"
-      "threads: 0 for one on each core. The result does not depend on it.\n"
+      "threads: 0 for one on each available core, or just one for a landscape that calls Python. The result does not\n"
+      "    depend on it.\n"
       "step, loss_target, gradient_tolerance, max_steps: for each run, as in `descend`.\n"
       "start: start(run, generator) returns a run's start, drawn from its own numpy.random.Generator. By default the\n"
       "    entries are independent N(0, 1/d).\n"
@@ -82,21 +84,22 @@ void bind_census(py::module_& module) {
   define(
       module, "census_start",
       [](const AnyLandscape& landscape, Index run, Index students, std::uint64_t seed, const Start& start) {
-        return landscape.visit(
-            [&](const auto& model) { return census_start(model, start_options(students, seed, start), run); });
+        return census_start(landscape, start_options(students, seed, start), run);
       },
       "The start of one run of a census, to replay it with `descend` or `flow`.", "landscape"_a, "run"_a, py::kw_only(),
       "students"_a = usual.students, "seed"_a = usual.seed, "start"_a = py::none());
   define(
       module, "merge",
       [](const AnyLandscape& landscape, const Census<double>& first, const Census<double>& second) {
-        return landscape.visit([&](const auto& model) { return merge(model, first, second); });
+        return merge(landscape, first, second);
       },
-      "Joins two adjacent shards of one census into what one call would have returned.", "landscape"_a, "first"_a,
-      "second"_a);
-  module.def("_share", [](py::handle runs, py::handle count) {
+      "Joins two adjacent shards of one census into what one call would have returned. Raises ValueError if\n"
+      "their teachers or plans differ.",
+      "landscape"_a, "first"_a, "second"_a);
+  module.def("_share", [](py::handle runs, py::handle unfinished, py::handle count) {
     Census<double> counted;
     counted.runs = take<Index>({"share", "runs", runs});
+    counted.unfinished = take<Index>({"share", "unfinished", unfinished});
     return give(counted.share(take<Index>({"share", "count", count})));
   });
 }
@@ -111,14 +114,15 @@ void bind_solve(py::module_& module) {
          const Tolerance& gradient_tolerance, Index max_steps, Watch& progress) {
         DescentOptions options = descent_options(step, loss_target, gradient_tolerance, max_steps);
         options.progress = progress.callback();
-        Descent<double> result = landscape.visit([&](const auto& model) { return descend(model, students, options); });
+        Descent<double> result = descend(landscape, students, options);
         progress.finish(result.steps, max_steps);
         return result;
       },
       "Repeats W ← W − step · ∇J from `students`. Returns a Descent, whose status says why it stopped.\n\n"
       "step: for plain ReLU, keep it below 4/K.\n"
       "loss_target: stop as soon as the loss is below this.\n"
-      "gradient_tolerance: converged below this times the sum of all neurons' norms; by default 1.1e-11.\n"
+      "gradient_tolerance: converged below this times the gradient's unit, which for plain ReLU is the sum of all\n"
+      "    neurons' norms; by default 1.1e-11.\n"
       "progress: a tqdm bar, or a function of (done, total) that may return False to stop. It hears of the first\n"
       "    step, then ten times a second, and at the end.",
       "landscape"_a, "students"_a, py::kw_only(), "step"_a = usual.step, "loss_target"_a = usual.loss_target,
@@ -131,12 +135,12 @@ void bind_solve(py::module_& module) {
         options.tolerance = tolerance;
         options.max_steps = max_steps;
         options.progress = progress.callback();
-        Flow<double> result = landscape.visit([&](const auto& model) { return flow(model, students, times, options); });
+        Flow<double> result = flow(landscape, students, times, options);
         progress.finish(result.last_time, times.empty() ? 0 : times.back());
         return result;
       },
       "Follows W′ = −∇J from `students` at time 0. Returns a Flow, with the points at the ascending `times`.\n\n"
-      "tolerance: the error allowed in one step, relative to each neuron's norm; by default 1.1e-11.\n"
+      "tolerance: the error allowed in one step, relative to each neuron's norm; by default 3e-13.\n"
       "progress: as in `descend`, counting time.",
       "landscape"_a, "students"_a, "times"_a, py::kw_only(), "tolerance"_a = py::none(),
       "max_steps"_a = FlowOptions().max_steps, "progress"_a = py::none());
@@ -148,13 +152,14 @@ void bind_solve(py::module_& module) {
         options.polish_radius = polish_radius;
         options.gradient_tolerance = gradient_tolerance;
         options.eigenvalue_tolerance = eigenvalue_tolerance;
-        return landscape.visit([&](const auto& model) { return classify(model, students, options); });
+        return classify(landscape, students, options);
       },
       "Polishes `students` by Newton's method and names the kind of point. Returns a Classification.\n"
       "The answer rests on floating point; `certify` proves it.\n\n"
       "polish_radius: how far the point may move, as a share of its norm; 0 takes it as it is.\n"
       "gradient_tolerance: as in `descend`.\n"
-      "eigenvalue_tolerance: an eigenvalue below this in size counts as zero; by default about 6e-8.",
+      "eigenvalue_tolerance: an eigenvalue below this in size counts as zero; by default its error,\n"
+      "    which for plain ReLU is about 6e-8.",
       "landscape"_a, "students"_a, py::kw_only(), "polish_radius"_a = ClassifyOptions().polish_radius,
       "gradient_tolerance"_a = py::none(), "eigenvalue_tolerance"_a = py::none());
   bind_census(module);

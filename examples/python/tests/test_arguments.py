@@ -61,6 +61,13 @@ def test_a_number_may_be_of_any_real_type() -> None:
         assert popgrad.Interval(0, half).upper == 0.5  # type: ignore[arg-type]
 
 
+def test_a_singular_covariance_computed_in_floats_is_accepted(rng: np.random.Generator) -> None:
+    samples = rng.normal(size=(10, 20))
+    rounded = samples.astype(np.float32)
+    inputs = popgrad.GaussianInputs(covariance=rounded.T @ rounded)
+    assert_allclose(inputs.factor @ inputs.factor.T, samples.T @ samples, atol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(1, 3), (3, 1)])
 def test_a_vector_may_be_a_row_or_a_column(shape: tuple[int, int]) -> None:
     vector = np.reshape([1.0, 2, 3], shape)
@@ -158,7 +165,11 @@ MISUSE = {
     "loss(Network(W, top=[1]), NETWORK)": "loss: student.top.size() is 1",
     "GaussianInputs(covariance=[[-1]])": "it must be positive semidefinite",
     "BlockPoint([1.5], [[1]], [0])": "BlockPoint: sizes[0] is 1.5; it must be a whole number",
-    "certify(NetworkLandscape(NETWORK), W)": "certify: landscape",
+    "with_weight_decay(LANDSCAPE, -1)": "with_weight_decay: decay is -1",
+    "with_weight_decay(LANDSCAPE, LayerDecay(top='a'))": "with_weight_decay: decay.top is 'a'",
+    "with_weight_decay(Landscape, 1)": "with_weight_decay: landscape is <class",
+    "certify(with_weight_decay(LANDSCAPE, 1), W)": "certify: landscape",
+    "certify(NetworkLandscape(NETWORK, Erf()), W)": "certify: landscape",
     "Interval(2, 1)": "Interval: lower is 2 and upper is 1",
 }
 

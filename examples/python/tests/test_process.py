@@ -57,3 +57,17 @@ thread.start()
 time.sleep(0.2)
 print(thread.is_alive())"""
     assert run(program) == "True"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs sched_setaffinity")
+def test_a_census_starts_no_more_threads_than_it_has_processors() -> None:
+    program = """
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+threads = set()
+def start(run, generator):
+    threads.add(threading.get_ident())
+    time.sleep(0.002)
+    return [1.5]
+census(Landscape([1]), runs=100, start=start)
+print(len(threads))"""
+    assert run(program) == "1"

@@ -1,6 +1,7 @@
 """The solvers, block points and certificates, and their results."""
 
 import pickle
+import re
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_descent_ends_in_the_k6_minimum(example: popgrad.BlockPoint) -> None:
     assert (end.loss, found.eigenvalues[0]) == pytest.approx((LOSS, SMALLEST_EIGENVALUE))
     assert popgrad.classify(SIX, start).kind == Kind.not_critical
     assert popgrad.classify(SIX, start, polish_radius=0.5).kind == Kind.spurious_minimum
-    assert popgrad.classify(SIX, start, polish_radius=0, gradient_tolerance=1).kind != Kind.not_critical
+    assert popgrad.classify(SIX, start, polish_radius=0, gradient_tolerance=1).kind == Kind.not_critical
     assert popgrad.classify(SIX, end.point, eigenvalue_tolerance=0.01).kind == Kind.degenerate
 
 
@@ -49,6 +50,32 @@ def test_each_option_of_descent_and_flow_takes_effect() -> None:
     assert popgrad.flow(line, [3], [2], tolerance=1e-3).steps < popgrad.flow(line, [3], [2]).steps
     short = popgrad.flow(line, [3], [2], max_steps=1)
     assert (short.status, short.points.shape) == (Status.step_limit, (0, 1, 1))
+
+
+def test_help_gives_the_true_defaults() -> None:
+    def stated(function: Any, option: str) -> float:
+        found = re.search(rf"^{option}:.*?by default ([0-9.]+e-[0-9]+)", function.__doc__, re.DOTALL | re.MULTILINE)
+        assert found
+        return float(found[1])
+
+    line = popgrad.Landscape([1])
+    found = popgrad.census(line, runs=1)
+    assert stated(popgrad.descend, "gradient_tolerance") == pytest.approx(found.plan.gradient_tolerance, 0.02, 0)
+    assert stated(popgrad.census, "class_tolerance") == pytest.approx(found.class_tolerance, 0.02, 0)
+    tolerance = stated(popgrad.flow, "tolerance")
+    loose, default, tight = (
+        popgrad.flow(line, [3], [20], tolerance=each) for each in (4 * tolerance, None, tolerance / 4)
+    )
+    assert loose.steps < default.steps < tight.steps
+
+
+def test_a_census_says_what_it_ran_and_why_runs_did_not_finish() -> None:
+    found = popgrad.census(SIX, runs=3, step=50)
+    assert (found.unfinished, found.plan.step, found.plan.students) == (3, 50, 6)
+    assert_array_equal(found.teacher.weights, np.eye(6))
+    assert "step" in found.reason and np.isnan(found.share(found.spurious).estimate)
+    with pytest.raises(ValueError, match="second.plan.step"):
+        popgrad.merge(SIX, found, popgrad.census(SIX, runs=1, first_run=3, step=60))
 
 
 def test_the_solvers_take_a_network_landscape() -> None:

@@ -1,4 +1,4 @@
-"""The structs that calls take: networks, activations and block points."""
+"""The structs that calls take: networks, activations, decays and block points."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ __all__ = [
     "Abs",
     "BlockPoint",
     "CustomActivation",
+    "CustomLandscape",
     "Erf",
     "Gelu",
+    "LayerDecay",
     "LeakyRelu",
     "Network",
     "OutputBias",
@@ -78,6 +80,15 @@ class Trained:
     biases: bool = False
 
 
+@dataclass(frozen=True)
+class LayerDecay:
+    """A weight decay for each layer. That of a layer which is not trained has no effect."""
+
+    weights: float = 0.0
+    top: float = 0.0
+    biases: float = 0.0
+
+
 class OutputBias(Choice):
     """Whether the student has its own output bias, or at every point the one of least loss. Calls take the name too."""
 
@@ -128,3 +139,14 @@ class CustomActivation(Protocol):
     def value(self, z: float, /) -> float: ...
     def derivative(self, z: float, /) -> float: ...
     def second_derivative(self, z: float, /) -> float: ...
+
+
+class CustomLandscape(Protocol):
+    """Any object with these methods is a landscape. A point is 2-D, and the Hessian is over point.ravel(order="F").
+
+    It may also have a method `traits` that returns those of another landscape.
+    """
+
+    def loss(self, point: Array, /) -> float: ...
+    def gradient(self, point: Array, /) -> ArrayLike: ...
+    def hessian(self, point: Array, /) -> ArrayLike: ...

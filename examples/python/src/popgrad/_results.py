@@ -1,18 +1,19 @@
 """What the solvers, the block calls and the certificates return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from . import _core
-from ._arguments import BlockPoint
+from ._arguments import BlockPoint, Network
 from ._record import Array, Choice, Record
 
 __all__ = [
     "BlockForm",
     "BlockNewton",
     "Census",
+    "CensusPlan",
     "Certificate",
     "Classification",
     "Descent",
@@ -40,6 +41,7 @@ class Status(Choice):
     zero_neuron = "zero_neuron"
     stopped = "stopped"
     lost = "lost"
+    unresolved = "unresolved"
 
 
 class Kind(Choice):
@@ -52,6 +54,7 @@ class Kind(Choice):
     degenerate = "degenerate"
     nonsmooth = "nonsmooth"
     not_critical = "not_critical"
+    below_target = "below_target"
 
 
 class Verdict(Choice):
@@ -64,13 +67,14 @@ class Verdict(Choice):
 
 @dataclass(repr=False, eq=False)
 class Descent(Record):
-    """Where `descend` stopped. If it diverged, `point` is the start."""
+    """Where `descend` stopped. If it diverged, `point` is the start. `reason` says why it did not converge."""
 
     point: Array
     loss: float
     gradient_norm: float
     steps: int
     status: Status
+    reason: str = ""
 
 
 @dataclass(repr=False, eq=False)
@@ -121,8 +125,25 @@ class EndClass(Record):
 
 
 @dataclass(repr=False, eq=False)
+class CensusPlan(Record):
+    """What decides where a census's runs end, besides its teacher and seed. `students` is 0 if none was recorded."""
+
+    students: int = 0
+    step: float = 0.0
+    loss_target: float = 0.0
+    gradient_tolerance: float = 0.0
+    max_steps: int = 0
+    shortcuts: bool = True
+    own_start: bool = False
+    landscape: str = ""
+
+
+@dataclass(repr=False, eq=False)
 class Census(Record):
-    """Counts of runs that reached the target or zero loss, converged elsewhere, or did neither; classes by loss."""
+    """Counts of runs that reached the target or zero loss, converged elsewhere, or did neither; classes by loss.
+
+    `reason` says why runs are unfinished, if that is known.
+    """
 
     global_: int
     spurious: int
@@ -133,10 +154,13 @@ class Census(Record):
     first_run: int
     runs: int
     class_tolerance: float
+    teacher: Network = field(default_factory=Network)
+    plan: CensusPlan = field(default_factory=CensusPlan)
+    reason: str = ""
 
     def share(self, count: int) -> Share:
-        """Any count, such as `spurious` or a class's, as a share of the runs."""
-        return _core._share(self.runs, count)
+        """Any count, such as `spurious` or a class's, as a share of the runs. `upper` allows for unfinished ones."""
+        return _core._share(self.runs, self.unfinished, count)
 
 
 @dataclass(repr=False, eq=False)
