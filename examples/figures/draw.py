@@ -179,6 +179,36 @@ def spurious_minimum(quick: bool) -> Figure:
     return figure
 
 
+def scaling_law(quick: bool) -> Figure:
+    """The training of examples/scaling_law.cpp, with each teacher's part of the loss."""
+    d, teachers, students, steps = 192, 64, 128, 20 if quick else 4096
+    targets = 1 / np.arange(1, teachers + 1)
+    he4 = popgrad.Hermite([0, 0, 0, 0, 24**-0.5])
+    landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(d, teachers), targets), he4, popgrad.Trained(top=True))
+    point = np.asfortranarray(np.random.default_rng(0).normal(size=(d + 1, students)))
+    weights, top = point[:d], point[d]
+    top[:] = 1e-4
+    losses, parts = [], []
+    for _ in range(steps):
+        weights /= np.linalg.norm(weights, axis=0)
+        losses.append(landscape.loss(point))
+        parts.append((targets - np.square(weights[:teachers] ** 2) @ top) ** 2 / 2)
+        gradient = landscape.gradient(point)
+        weights -= 0.3 / top * (gradient[:d] - weights * (weights * gradient[:d]).sum(axis=0))
+        top *= np.exp(-gradient[d])
+
+    figure = new_figure(3.8)
+    axes = figure.subplots()
+    times = np.arange(1, steps + 1)
+    axes.loglog(times, parts, color="#bbbbbb", linewidth=0.7)[0].set_label("each teacher's part")
+    axes.loglog(times, losses, color=BLUE, linewidth=2, label="loss")
+    axes.loglog([60, 2000], [30 / 60, 30 / 2000], "--", color=ORANGE, label=r"$\propto 1/t$")
+    axes.set(title=f"{students} He$_4$ students on {teachers} orthonormal teachers with top weights $1/p$")
+    axes.set(xlabel="step $t$", ylabel="loss", xlim=(8, steps), ylim=(6e-5, 1.5))
+    axes.legend(loc="upper right")
+    return figure
+
+
 def speed_table() -> list[dict[str, str]]:
     """The rows of the speed page's first table whose first column is (d, K)."""
     lines = [
@@ -212,7 +242,15 @@ def speed(quick: bool) -> Figure:
 
 PICTURES = {
     picture.__name__: picture
-    for picture in (formula_against_sampling, l12_maps, phase_portraits, spurious_share, spurious_minimum, speed)
+    for picture in (
+        formula_against_sampling,
+        l12_maps,
+        phase_portraits,
+        spurious_share,
+        spurious_minimum,
+        scaling_law,
+        speed,
+    )
 }
 
 

@@ -8,6 +8,7 @@
 #include "popgrad/kernel/erf.hpp"
 #include "popgrad/kernel/gelu.hpp"
 #include "popgrad/kernel/leaky_relu.hpp"
+#include "popgrad/kernel/polynomial.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
 #include "popgrad/landscape/landscape.hpp"

@@ -1,74 +1,154 @@
-"""Times networks' gradients beside plain ReLU and beside jitted JAX, in doubles, all pinned to one core.
+"""Times networks beside jitted JAX, in doubles on one core, and prints those tables of docs/speed.md.
 
-usage: networks.py PROGRAM    where PROGRAM is built from networks.cpp
+usage: networks.py FOLDER [TABLE...], where FOLDER holds the benchmark programs.
 """
 
 import subprocess
 import sys
-import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
-import peers  # noqa: F401  (pins the process, so it comes before JAX)
+import peers  # pins the process, so it comes before JAX
 
 # isort: split
+import census_peers
 import jax
-import jax.numpy as jnp
 import numpy as np
+import series_peers
+from peers import Array
 
 SIZES = ((20, 20), (100, 50))
-COLUMNS = ("plain", "fixed top", "both layers", "Erf", "JAX", "JAX autodiff", "Erf both", "JAX both")
+ACTIVATIONS = ("Relu", "Erf", "Gelu", "Tanh", "Softplus", "Hermite")
+TERMS = (5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+
+Row = tuple[object, ...]
 
 
-def squashed(weights: jax.Array) -> tuple[jax.Array, jax.Array]:
-    shrink = jax.lax.rsqrt(1 + (weights * weights).sum(0))
-    return weights * shrink, shrink
+def output_of(program: Path, arguments: Row, matrices: list[Array]) -> list[str]:
+    numbers = " ".join(map(repr, np.hstack(matrices).ravel("F").tolist()))
+    return subprocess.check_output([str(program), *map(str, arguments)], input=numbers, text=True).split()
 
 
-def jax_microseconds(d: int, k: int) -> tuple[float, float, float]:
-    """One Erf gradient: in the weights by formula, in the weights by autodiff, and in both layers by formula."""
-    random = np.random.default_rng(0)
-    start, teachers = jnp.asarray(random.uniform(-1, 1, (2, d, k)))
-    start_top, teacher_top = jnp.asarray(random.uniform(-1, 1, (2, k)))
-    teacher_features = squashed(teachers)[0]
+@dataclass
+class Problem:
+    """Each student lies a tenth of its norm from its teacher, as in most of a descent."""
 
-    def formula(weights: jax.Array, top: jax.Array) -> tuple[jax.Array, jax.Array]:
-        own, shrink = squashed(weights)
-        features, signed = jnp.concatenate([own, teacher_features], 1), jnp.concatenate([top, -teacher_top])
-        cosines = features.T @ own
-        pull = (features * signed) @ jax.lax.rsqrt(1 - cosines * cosines)
-        return 2 / np.pi * top * shrink * (pull - own * (own * pull).sum(0)), 2 / np.pi * signed @ jnp.arcsin(cosines)
+    folder: Path
+    d: int
+    k: int
+    norm: float = 1
+    has_biases: bool = True
 
-    def loss(weights: jax.Array) -> jax.Array:
-        own = squashed(weights)[0]
-        overlaps = jnp.arcsin(own.T @ jnp.concatenate([own, teacher_features], 1))
-        return jnp.dot(start_top @ overlaps, jnp.concatenate([start_top, -2 * teacher_top])) / np.pi
+    def __post_init__(self) -> None:
+        random = np.random.default_rng(0)
+        weights = random.normal(scale=self.d**-0.5, size=(self.d, self.k))
+        self.teacher = np.vstack([weights, random.choice([-1.0, 1.0], self.k), random.normal(scale=0.5, size=self.k)])
+        self.student = self.teacher + random.normal(scale=0.1 * self.d**-0.5, size=self.teacher.shape)
+        self.direction = random.normal(size=self.teacher.shape)
+        for network in (self.teacher, self.student):
+            network[:-2] *= self.norm
+            network[-1] *= self.has_biases
 
-    np.testing.assert_allclose(formula(start, start_top)[0], jax.grad(loss)(start), atol=1e-12)
-    steps = (
-        lambda w, a: (w - 1e-9 * formula(w, a)[0], a),
-        lambda w, a: (w - 1e-9 * jax.grad(loss)(w), a),
-        lambda w, a: jax.tree.map(lambda x, g: x - 1e-9 * g, (w, a), formula(w, a)),
-    )
-    calls = 40_000_000 // (d * k * k + 20_000)
-    times = []
-    for step in steps:
-        loop = jax.jit(lambda point, step=step: jax.lax.fori_loop(0, calls, lambda _, p: step(*p), point))
-        rounds = []
-        for _ in range(6):
-            began = time.perf_counter()
-            loop((start, start_top))[0].block_until_ready()
-            rounds.append((time.perf_counter() - began) / calls * 1e6)
-        times.append(min(rounds))
-    return times[0], times[1], times[2]
+    def run(self, job: str, activation: str, trained_rows: int = 2) -> tuple[float, Array]:
+        """popgrad's microseconds, and its gradient. `trained_rows` counts those after the weights."""
+        arguments = job, activation, self.d, self.k, self.d + trained_rows
+        time, *gradient = output_of(
+            self.folder / "benchmark_networks", arguments, [self.teacher, self.student, self.direction]
+        )
+        return float(time), np.array(gradient, float).reshape(-1, self.k, order="F")
+
+    def jax_gradient(self, activation: str, expected: Array) -> Callable[[Array], Array]:
+        """With the fewest terms that give ten digits."""
+        for terms in TERMS:
+            gradient = jax.grad(series_peers.network_loss(activation, self.teacher, terms))
+            if np.abs(jax.jit(gradient)(self.student) - expected).max() < 1e-10 * max(1, np.abs(expected).max() / 10):
+                return gradient
+        raise RuntimeError(f"popgrad and JAX disagree for {activation}")
 
 
-def main(program: str) -> None:
-    print(f"{'microseconds':>12}", *(f"{name:>12}" for name in COLUMNS))
-    for d, k in SIZES:
-        plain, fixed, both, erf, erf_both = map(float, subprocess.check_output([program, str(d), str(k)]).split())
-        by_formula, by_autodiff, jax_both = jax_microseconds(d, k)
-        row = (plain, fixed, both, erf, by_formula, by_autodiff, erf_both, jax_both)
-        print(f"{(d, k)!s:>12}", *(f"{value:12.2f}" for value in row), flush=True)
+def jax_microseconds(function: Callable[[Array], Array], point: Array) -> float:
+    loop = jax.jit(lambda calls, start: jax.lax.fori_loop(0, calls, lambda _, p: p - 1e-15 * function(p), start))
+    return peers.best_microseconds(lambda calls: loop(calls, point).block_until_ready())
+
+
+def beside(ours: float, theirs: float) -> Row:
+    return ours, theirs, f"{theirs / ours:.1f}"
+
+
+def times_direction(gradient: Callable[[Array], Array], direction: Array) -> Callable[[Array], Array]:
+    return lambda point: jax.jvp(gradient, (point,), (direction,))[1]
+
+
+def activations(folder: Path) -> Iterator[Row]:
+    yield "activation", "(d, K)", "gradient", "JAX", "ratio", "`hessian_times`", "in gradients"
+    for size in SIZES:
+        problem = Problem(folder, *size)
+        for name in ACTIVATIONS:
+            ours, expected = problem.run("gradient", name)
+            theirs = jax_microseconds(problem.jax_gradient(name, expected), problem.student)
+            product = problem.run("hessian_times", name)[0]
+            yield name, size, *beside(ours, theirs), product, f"{product / ours:.1f}"
+
+
+def products(folder: Path) -> Iterator[Row]:
+    yield "activation", "(d, K)", "`hessian_times`", "JAX", "ratio"
+    for size in SIZES:
+        problem = Problem(folder, *size)
+        plain = times_direction(series_peers.plain_gradient(problem.teacher[:-2]), problem.direction[:-2])
+        yield (
+            "plain",
+            size,
+            *beside(problem.run("hessian_times", "plain")[0], jax_microseconds(plain, problem.student[:-2])),
+        )
+        for name in ("Relu", "Tanh"):
+            ours, expected = problem.run("hessian_times", name)
+            product = times_direction(problem.jax_gradient(name, expected), problem.direction)
+            yield name, size, *beside(ours, jax_microseconds(product, problem.student))
+
+
+def extremes(folder: Path) -> Iterator[Row]:
+    yield "job", "(d, K)", "norm", *ACTIVATIONS, "own"
+    cases = [("gradient", 20, 20, 1), ("gradient", 20, 20, 5), ("gradient", 20, 20, 30), ("gradient", 100, 1000, 1)]
+    for job, d, k, norm in [*cases, ("hessian", 20, 20, 1)]:
+        problem = Problem(folder, d, k, norm)
+        yield job, (d, k), norm, *(problem.run(job, name)[0] for name in (*ACTIVATIONS, "own"))
+
+
+def without_biases(folder: Path) -> Iterator[Row]:
+    yield "job", "(d, K)", "plain", "Relu", "Relu, both layers", "Erf", "Erf, both layers"
+    models = [("plain", 0), ("Relu", 0), ("Relu", 1), ("Erf", 0), ("Erf", 1)]
+    for job, size in [(job, size) for job in ("gradient", "hessian_times") for size in SIZES] + [("hessian", SIZES[0])]:
+        problem = Problem(folder, *size, has_biases=False)
+        yield job, size, *(problem.run(job, *model)[0] for model in models)
+
+
+def census(folder: Path) -> Iterator[Row]:
+    yield "activation", "top weights", "popgrad", "JAX", "ratio", "runs that reach the teacher", "in JAX"
+    k, runs, max_steps = 10, 48, 10_000
+    teacher = np.vstack([np.eye(k), (-1.0) ** np.arange(k), np.zeros(k)])
+    for name, step in (("Relu", 0.1), ("Erf", 0.3)):
+        for trains_top in (False, True):
+            starts = np.random.default_rng(0).normal(scale=k**-0.5, size=(runs, k + 2, k))
+            starts[:, -2:] = teacher[-2:]
+            arguments = name, k, k + trains_top, runs, step, max_steps
+            ours, reached = output_of(folder / "benchmark_network_census", arguments, [teacher, *starts])
+            theirs, reached_in_jax = census_peers.census(name, teacher, starts, trains_top, step, max_steps)
+            yield name, "trained" if trains_top else "fixed", *beside(float(ours), theirs), reached, reached_in_jax
+
+
+TABLES = {table.__name__: table for table in (activations, products, extremes, without_biases, census)}
+
+
+def main(folder: Path, names: list[str]) -> None:
+    for name in names or TABLES:
+        for number, row in enumerate(TABLES[name](folder)):
+            cells = [(f"{c:,.0f}" if c >= 100 else f"{c:.3g}") if isinstance(c, float) else str(c) for c in row]
+            print(f"| {' | '.join(cells)} |", flush=True)
+            if number == 0:
+                print("|---|---|" + "--:|" * (len(cells) - 2))
+        print()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -1,4 +1,5 @@
 #include "popgrad/certify/dense.hpp"
+#include "popgrad/kernel/polynomial.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
 #include "popgrad/solve/census.hpp"
 #include "popgrad/solve/flow.hpp"
@@ -202,4 +203,44 @@ TEST_CASE("certify refuses a network's landscape, and says which one it covers")
   const support::Network teacher{Eigen::Matrix2d::Identity()};
   CHECK_REFUSED(popgrad::certify(popgrad::NetworkLandscape(teacher, popgrad::Erf{}), teacher.weights),
                 std::invalid_argument, "Landscape<double>");
+}
+
+TEST_CASE("A polynomial's parity follows from its coefficients, and joins the classes of w and −w") {
+  const support::Network teacher{Eigen::MatrixXd::Identity(2, 1)};
+  const auto students_in_form = [&](const popgrad::Hermite& activation, double other_top) {
+    const popgrad::NetworkLandscape landscape(teacher, activation, both_layers);
+    return landscape.traits()
+        .canonical_form(Eigen::Matrix<double, 3, 2>{{0.6, -0.6}, {0.8, -0.8}, {1, other_top}}, 1e-6)
+        .students;
+  };
+  CHECK(students_in_form({0, 1, 0, 1}, 1) == 0);
+  CHECK(students_in_form({1, 0, 0, 0, 1, 0}, -1) == 0);
+  CHECK(students_in_form({0, 0, 1, 1}, 1) == 2);
+  CHECK(students_in_form({0, 0, 1, 1}, -1) == 2);
+  CHECK(popgrad::NetworkLandscape(teacher, popgrad::Polynomial{0, 0.5}).traits().description ==
+        "Polynomial(0, 0.5), training weights");
+}
+
+TEST_CASE("Students that cannot copy a teacher's own activation end in a local minimum, in any dimension and unit") {
+  // For ReLU on |z|, the best student keeps one side: J = ½ E relu(−z)² = ¼.
+  popgrad::NetworkOptions<double> options;
+  options.teacher_activation = popgrad::Abs{};
+  for (const double unit : {1.0, 0x1p-200}) {
+    const popgrad::NetworkLandscape landscape(support::Network{unit * Eigen::MatrixXd::Identity(40, 1)},
+                                              popgrad::Relu{}, {}, {}, options);
+    CHECK(landscape.traits().description == "Relu, a teacher with Abs of slope -1, training weights");
+    const auto found = popgrad::classify(landscape, (unit * Eigen::VectorXd::Unit(40, 0)).eval());
+    CHECK_THAT(found.loss, support::WithinRel(unit * unit / 4, 1e-12));
+    CHECK_FALSE(landscape.traits().reaches_zero_loss(1));
+  }
+
+  options.teacher_activation = popgrad::Hermite{0, 2, 0, 1};
+  const popgrad::NetworkLandscape linear(support::Network{Eigen::MatrixXd::Identity(40, 1)}, popgrad::Polynomial{0, 1},
+                                         {}, {}, options);
+  popgrad::CensusOptions plan;
+  plan.runs = 4;
+  const auto census = popgrad::census(linear, plan);
+  REQUIRE(census.classes.size() == 1);
+  CHECK(census.classes[0].kind == popgrad::Kind::local_minimum);
+  CHECK_THAT(census.classes[0].loss, support::WithinRel(3.0, 1e-12));  // ½ E He₃²
 }

@@ -26,9 +26,10 @@ double worst_tile_error() {
       students.col(2).setZero();
     }
     popgrad::detail::TiledGradient<Scalar, Vec> tiled;
-    tiled.set_teachers("test", teachers, {-1});
+    using Top = popgrad::detail::TopWeights<Scalar>;
+    tiled.set_teachers("test", teachers, Top::of_teachers());
     Plain gradient(d, k);
-    tiled("test", students, {1}, teachers, {-1}, gradient);
+    tiled("test", students, Top::of_students(), teachers, Top::of_teachers(), gradient);
     const auto residual =
         popgrad::detail::cast<long double>(popgrad::detail::plain_residual<Scalar>(students, teachers));
     const Eigen::MatrixXd expected = popgrad::detail::summed_gradient(residual).template cast<double>();

@@ -1,71 +1,122 @@
 /// The argument `activation`: one of the library's, or any Python object with its three methods.
 #pragma once
 
-#include <variant>
+#include <algorithm>
+#include <optional>
 
 #include "convert.hpp"
 #include "popgrad/kernel/abs.hpp"
 #include "popgrad/kernel/erf.hpp"
 #include "popgrad/kernel/gelu.hpp"
 #include "popgrad/kernel/leaky_relu.hpp"
-#include "popgrad/kernel/pair/biased_relu.hpp"
+#include "popgrad/kernel/polynomial.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
+#include "popgrad/landscape/engine/erased_activation.hpp"
 
 namespace popgrad::python {
+
+inline constexpr const char* activation_methods[] = {"value", "derivative", "second_derivative"};
 
 /// The library copies, calls and destroys an activation on threads that do not hold the GIL.
 class PythonActivation {
  public:
-  explicit PythonActivation(py::handle object) : object_(object) {}
+  explicit PythonActivation(py::handle object)
+      : object_(object), is_vectorized_(py::bool_(py::getattr(object, "vectorized", py::bool_(false)))) {}
 
-  double value(double z) const { return evaluate("value", z); }
-  double derivative(double z) const { return evaluate("derivative", z); }
-  double second_derivative(double z) const { return evaluate("second_derivative", z); }
+  double value(double z) const { return at(0, z); }
+  double derivative(double z) const { return at(1, z); }
+  double second_derivative(double z) const { return at(2, z); }
+
+  Eigen::ArrayXd evaluate(int order, Eigen::ArrayXd points) const {
+    const WithGil held;
+    const char* const method = activation_methods[order];
+    if (!is_vectorized_) {
+      for (double& z : points) z = take_real({method, "the result", object_.call_method(method, z)});
+      return points;
+    }
+    const py::object result = object_.call_method(method, give_array(points.matrix(), true));
+    const Argument argument{method, "the result", result};
+    // A constant, such as the second derivative of z², may come as one number.
+    if (!py::hasattr(result, "__len__")) return points.setConstant(take_real(argument));
+    const Vector<double> values = take_vector(argument);
+    detail::check_shape(method, "the result", values, points.size(), 1);
+    return values;
+  }
 
  private:
-  double evaluate(const char* method, double z) const {
-    const WithGil held;
-    return take_real({method, "the result", object_.call_method(method, z)});
-  }
+  double at(int order, double z) const { return evaluate(order, Eigen::ArrayXd::Constant(1, z))(0); }
 
   SharedObject object_;
+  bool is_vectorized_;
 };
 
+}  // namespace popgrad::python
+
+template <>
+struct popgrad::detail::OnArrays<popgrad::python::PythonActivation> {
+  static Eigen::ArrayXd evaluate(const python::PythonActivation& activation, int order, Eigen::ArrayXd points) {
+    return activation.evaluate(order, std::move(points));
+  }
+};
+
+namespace popgrad::python {
+
+/// None stands for Relu.
 class Activation {
  public:
-  explicit Activation(const Argument& argument) : choice_(choose(argument)) {}
+  using Erased = detail::ErasedActivation<double>;
 
-  template <class Use>
-  auto visit(const Use& use) const {
-    return std::visit(use, choice_);
-  }
+  explicit Activation(const Argument& argument)
+      : is_python_(!is_built_in(argument.object)), erased_(is_python_ ? own(argument) : built_in(argument)) {}
 
-  friend bool calls_python(const Activation* activation) {
-    return std::holds_alternative<PythonActivation>(activation->choice_);
-  }
+  const Erased& erased() const { return erased_; }
 
- private:
-  using Choice = std::variant<Relu, LeakyRelu, Abs, Erf, Gelu, Tanh, Softplus, PythonActivation>;
+  friend bool calls_python(const Activation* activation) { return activation->is_python_; }
 
-  static Choice choose(const Argument& argument) {
-    const py::handle object = argument.object;
-    const auto is = [&](const char* name) { return py::isinstance(object, python_class(name)); };
-    if (object.is_none() || is("Relu")) return Relu{};
+  /// The library's activation that the argument is, or derives from.
+  static Erased built_in(const Argument& argument) {
+    const auto is = [&](const char* name) { return py::isinstance(argument.object, python_class(name)); };
     if (is("LeakyRelu")) return take<LeakyRelu>(argument);
     if (is("Abs")) return Abs{};
     if (is("Erf")) return Erf{};
     if (is("Gelu")) return Gelu{};
     if (is("Tanh")) return Tanh{};
     if (is("Softplus")) return Softplus{};
-    for (const char* method : {"value", "derivative", "second_derivative"}) {
-      if (py::hasattr(object, method)) continue;
-      argument.refuse("an instance such as popgrad.Erf(), or have the methods value, derivative and second_derivative");
-    }
-    return PythonActivation(object);
+    if (is("Polynomial")) return take<Polynomial>(argument);
+    if (is("Hermite")) return take<Hermite>(argument);
+    return Relu{};
   }
 
-  Choice choice_;
+ private:
+  /// A subclass that overrides a method is the user's own.
+  static bool is_built_in(py::handle object) {
+    if (object.is_none()) return true;
+    const py::object relu = python_class("Relu");
+    return std::all_of(std::begin(activation_methods), std::end(activation_methods), [&](const char* method) {
+      return py::getattr(py::type::handle_of(object), method, py::none()).is(relu.attr(method));
+    });
+  }
+
+  static Erased own(const Argument& argument) {
+    for (const char* method : activation_methods) {
+      if (py::hasattr(argument.object, method) && !is_built_in_class(argument.object)) continue;
+      argument.refuse("an instance such as popgrad.Erf(), or have the methods value, derivative and second_derivative");
+    }
+    return PythonActivation(argument.object);
+  }
+
+  /// `popgrad.Erf` for `popgrad.Erf()`.
+  static bool is_built_in_class(py::handle object) {
+    return py::isinstance<py::type>(object) && py::getattr(object, "value").is(python_class("Relu").attr("value"));
+  }
+
+  bool is_python_;
+  Erased erased_;
 };
+
+inline bool calls_python(const std::optional<Activation>* activation) {
+  return activation->has_value() && calls_python(&**activation);
+}
 
 }  // namespace popgrad::python

@@ -15,8 +15,13 @@ struct BoundInputs : GaussianInputs<double> {
 
 using MaybeInputs = std::optional<BoundInputs>;
 
-NetworkOptions<double> network_options(const MaybeInputs& inputs, OutputBias output_bias) {
-  return {inputs.value_or(BoundInputs()), output_bias};
+using MaybeActivation = std::optional<Activation>;
+
+NetworkOptions<double> network_options(const MaybeInputs& inputs, OutputBias output_bias,
+                                       const MaybeActivation& teacher_activation) {
+  NetworkOptions<double> options{inputs.value_or(BoundInputs()), output_bias};
+  if (teacher_activation) options.teacher_activation = teacher_activation->erased();
+  return options;
 }
 
 void bind_inputs(py::module_& module) {
@@ -41,22 +46,26 @@ void bind_inputs(py::module_& module) {
 }
 
 BoundNetworkLandscape make_landscape(py::handle teacher, py::handle activation, py::handle trained, py::handle student,
-                                     py::handle inputs, py::handle output_bias) {
+                                     py::handle inputs, py::handle output_bias, py::handle teacher_activation) {
   const char* function = "NetworkLandscape";
   const auto target = take<Net>({function, "teacher", teacher});
   const auto moving = take<std::optional<Trained>>({function, "trained", trained}).value_or(Trained());
   const auto fixed = take<std::optional<Net>>({function, "student", student}).value_or(Net());
+  const auto own = take<Activation>({function, "activation", activation});
+  // The library cannot see that two of a user's activations are one object.
+  const auto other = teacher_activation.is(activation)
+                         ? MaybeActivation()
+                         : take<MaybeActivation>({function, "teacher_activation", teacher_activation});
   const auto options = network_options(take<MaybeInputs>({function, "inputs", inputs}),
-                                       take<OutputBias>({function, "output_bias", output_bias}));
-  const auto choice = take<Activation>({function, "activation", activation});
-  const auto construct = [&](const auto& sigma) {
-    return NetworkLandscape<double>(target, sigma, moving, fixed, options);
+                                       take<OutputBias>({function, "output_bias", output_bias}), other);
+  const auto construct = [&](const Activation& sigma) {
+    return NetworkLandscape<double>(target, sigma.erased(), moving, fixed, options);
   };
-  return {compute([&](const Activation& chosen) { return chosen.visit(construct); }, choice),
-          {calls_python(&choice), false},
+  return {compute(construct, own),
+          {calls_python(&own) || calls_python(&other), false},
           py::make_tuple(give(target),
                          activation.is_none() ? python_class("Relu")() : py::reinterpret_borrow<py::object>(activation),
-                         give(moving), give(fixed), inputs, give(options.output_bias))};
+                         give(moving), give(fixed), inputs, give(options.output_bias), teacher_activation)};
 }
 
 void bind_network_landscape(py::module_& module) {
@@ -65,9 +74,10 @@ void bind_network_landscape(py::module_& module) {
       module, "NetworkLandscape", &make_landscape, [](const Bound& self) { return self.arguments; },
       "The landscape of a teacher Network, which the solvers take. A point is one matrix with a column for each\n"
       "student: its weights, then its top weight, then its bias, as far as `trained` names those (by default the\n"
-      "weights alone). `student` supplies what is not trained; without one, top weights are 1 and biases 0.",
+      "weights alone). `student` supplies what is not trained; without one, top weights are 1 and biases 0.\n"
+      "The teacher has the student's activation, unless `teacher_activation` gives it its own.",
       "teacher"_a, "activation"_a = py::none(), "trained"_a = py::none(), "student"_a = py::none(),
-      "inputs"_a = py::none(), "output_bias"_a = "fixed");
+      "inputs"_a = py::none(), "output_bias"_a = "fixed", "teacher_activation"_a = py::none());
   type.def_property_readonly(
       "teacher", [](const Bound& self) { return give(self.teacher()); }, "A copy of the teacher.");
   type.def_property_readonly(
@@ -91,12 +101,11 @@ void overload_for_networks(py::module_& module, const char* name, const char* do
   overload<Net>(
       module, name,
       [](const Net& student, const Net& teacher, const Activation& activation, const MaybeInputs& inputs,
-         OutputBias output_bias) {
-        return activation.visit(
-            [&](const auto& sigma) { return Call()(student, teacher, sigma, network_options(inputs, output_bias)); });
+         OutputBias output_bias, const MaybeActivation& teacher_activation) {
+        return Call()(student, teacher, activation.erased(), network_options(inputs, output_bias, teacher_activation));
       },
       doc, "student"_a, "teacher"_a, "activation"_a = py::none(), py::kw_only(), "inputs"_a = py::none(),
-      "output_bias"_a = "fixed");
+      "output_bias"_a = "fixed", "teacher_activation"_a = py::none());
 }
 
 struct LossCall {
@@ -123,12 +132,19 @@ struct HessianCall {
 }  // namespace
 
 void bind_networks(py::module_& module) {
+  module.def("_activation_at", [](py::handle activation, int order, py::handle z) {
+    const char* const method = activation_methods[std::clamp(order, 0, 2)];
+    const Activation::Erased sigma = Activation::built_in({method, "self", activation});
+    sigma.check(method, "self");
+    return give_array(sigma.pointwise.at(order, take_vector({method, "z", z})).matrix(), true);
+  });
   bind_inputs(module);
   bind_network_landscape(module);
   overload_for_networks<LossCall>(
       module, "loss",
       "J = ½ E (student(x) − teacher(x))² for two Networks. The activation is Relu() and the inputs N(0, I) unless\n"
-      "given. With output_bias='optimal' the student has the output bias of least loss.");
+      "given. With output_bias='optimal' the student has the output bias of least loss. The teacher has the\n"
+      "student's activation, unless `teacher_activation` gives it its own.");
   overload_for_networks<GradientCall>(
       module, "gradient",
       "+∇J as a Network, with each derivative in its parameter's place. `top` and `biases` are always filled in.");
@@ -138,22 +154,22 @@ void bind_networks(py::module_& module) {
   overload<Net>(
       module, "hessian_times",
       [](const Net& student, const Net& teacher, const Net& direction, const Activation& activation,
-         const MaybeInputs& inputs, OutputBias output_bias) {
-        return activation.visit([&](const auto& sigma) {
-          return hessian_times(student, teacher, direction, sigma, network_options(inputs, output_bias));
-        });
+         const MaybeInputs& inputs, OutputBias output_bias, const MaybeActivation& teacher_activation) {
+        return hessian_times(student, teacher, direction, activation.erased(),
+                             network_options(inputs, output_bias, teacher_activation));
       },
       "The Hessian times the Network `direction`, whose empty parts are zero, as a Network.", "student"_a, "teacher"_a,
-      "direction"_a, "activation"_a = py::none(), py::kw_only(), "inputs"_a = py::none(), "output_bias"_a = "fixed");
+      "direction"_a, "activation"_a = py::none(), py::kw_only(), "inputs"_a = py::none(), "output_bias"_a = "fixed",
+      "teacher_activation"_a = py::none());
   define(
       module, "optimal_output_bias",
-      [](const Net& student, const Net& teacher, const Activation& activation, const MaybeInputs& inputs) {
-        return activation.visit([&](const auto& sigma) {
-          return optimal_output_bias(student, teacher, sigma, network_options(inputs, OutputBias::optimal));
-        });
+      [](const Net& student, const Net& teacher, const Activation& activation, const MaybeInputs& inputs,
+         const MaybeActivation& teacher_activation) {
+        return optimal_output_bias(student, teacher, activation.erased(),
+                                   network_options(inputs, OutputBias::optimal, teacher_activation));
       },
       "The student's output bias of least loss.", "student"_a, "teacher"_a, "activation"_a = py::none(), py::kw_only(),
-      "inputs"_a = py::none());
+      "inputs"_a = py::none(), "teacher_activation"_a = py::none());
 }
 
 }  // namespace popgrad::python

@@ -1,6 +1,7 @@
 """The loss and its derivatives, against sampling and differences, and in SciPy's hands."""
 
 import math
+import pickle
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ ACTIVATIONS: dict[Any, Any] = {
     popgrad.Gelu(): lambda z: z * ndtr(z),
     popgrad.Tanh(): np.tanh,
     popgrad.Softplus(): lambda z: np.logaddexp(0, z),
+    popgrad.Polynomial([1, -1, 0.5]): lambda z: 1 - z + z * z / 2,
+    popgrad.Hermite(np.array([0, 1, 0.5])): lambda z: z + (z * z - 1) / 2,
 }
 
 
@@ -84,6 +87,68 @@ def test_a_python_object_serves_as_an_activation() -> None:
     # E[sin(a·x) sin(b·x)] = exp(−(|a|² + |b|²)/2) sinh(a·b).
     loss = popgrad.loss(popgrad.Network([1, 0]), popgrad.Network([0.6, 0.8]), Sine())
     assert loss == pytest.approx((math.sinh(1) - math.sinh(0.6)) / math.e, rel=1e-11)
+
+
+def test_a_vectorized_activation_gets_arrays_and_may_return_a_constant(rng: np.random.Generator) -> None:
+    sizes = set()
+
+    class Square:
+        vectorized = True
+
+        def value(self, z: Any) -> Any:
+            sizes.add(z.size)
+            return z * z
+
+        def derivative(self, z: Any) -> Any:
+            return 2 * z
+
+        def second_derivative(self, z: Any) -> Any:
+            return 2
+
+    student, teacher = random_network(rng, 3), random_network(rng, 2)
+    expected = popgrad.hessian(student, teacher, popgrad.Polynomial([0, 0, 1]))
+    assert_allclose(popgrad.hessian(student, teacher, Square()), expected, atol=1e-11)
+    assert min(sizes) > 50
+
+    class Short(Square):
+        def value(self, z: Any) -> Any:
+            return z[1:]
+
+    with pytest.raises(ValueError, match="value: the result is 60 x 1; it must be 61 x 1"):
+        popgrad.loss(student, teacher, Short())
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS, ids=repr)
+def test_a_built_in_activation_has_the_methods_of_a_users(activation: Any) -> None:
+    z = np.array([[-2.0, -0.3], [0.4, 3.0]])
+    assert_allclose(activation.value(z), ACTIVATIONS[activation](z), rtol=1e-14)
+    assert isinstance(activation.value(1), float)
+    for function, slope in (
+        (activation.value, activation.derivative),
+        (activation.derivative, activation.second_derivative),
+    ):
+        assert_allclose(slope(z), (function(z + 1e-6) - function(z - 1e-6)) / 2e-6, atol=1e-8)
+
+
+def test_a_subclass_that_overrides_a_method_is_an_activation_of_its_own(rng: np.random.Generator) -> None:
+    class Raised(popgrad.Erf):
+        def value(self, z: Any, /) -> Any:
+            return super().value(z) + 1
+
+    student, silent = popgrad.Network(rng.normal(size=3)), popgrad.Network(np.zeros((3, 0)))
+    assert popgrad.optimal_output_bias(student, silent, Raised()) == pytest.approx(-1)
+    with pytest.raises(ValueError, match="an instance such as"):
+        popgrad.loss(student, silent, popgrad.Erf)  # type: ignore[call-overload, unused-ignore]
+
+
+def test_a_teacher_may_have_its_own_activation_also_after_pickling() -> None:
+    # A linear student w on a unit teacher 2 He₁ + He₃ has J = (|w − 2v|² + 3!)/2.
+    student, teacher = popgrad.Network([1, 1]), popgrad.Network([1, 0])
+    linear, cubic = popgrad.Polynomial([0, 1]), popgrad.Hermite([0, 2, 0, 1])
+    landscape = pickle.loads(pickle.dumps(popgrad.NetworkLandscape(teacher, linear, teacher_activation=cubic)))
+    assert landscape.loss([1, 1]) == pytest.approx(4)
+    assert popgrad.loss(student, teacher, linear, teacher_activation=cubic) == pytest.approx(4)
+    assert_allclose(popgrad.gradient(student, teacher, linear, teacher_activation=cubic).weights, [[-1], [1]])
 
 
 def test_an_exception_in_an_activation_reaches_the_caller() -> None:

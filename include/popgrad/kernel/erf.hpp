@@ -31,6 +31,8 @@ struct Kernel<Erf> : KernelDefaults {
   static constexpr const char* name = "Erf";
   static constexpr Parity parity = Parity::odd;
 
+  static RampMixture mixture() { return {RampMixture::Form::step, -1, {{1, 1}}}; }
+
   template <class Scalar>
   static PairMoments<Scalar> moments(Erf /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
     const DerivativeTable<Scalar> table = blurred_ramp_table(pair, Scalar(-1), derivatives_for(need) + 1);

@@ -29,6 +29,8 @@ namespace detail {
 template <>
 struct Kernel<Gelu> : KernelDefaults {
   static constexpr const char* name = "Gelu";
+  static RampMixture mixture() { return {RampMixture::Form::gelu, 0, {{1, 1}}}; }
+
   template <class Scalar>
   static PairMoments<Scalar> moments(Gelu /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
     const DerivativeTable<Scalar> table = blurred_ramp_table(pair, Scalar(0), derivatives_for(need) + 2);

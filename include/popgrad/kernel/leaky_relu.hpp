@@ -37,8 +37,9 @@ struct Kernel<LeakyRelu> : KernelDefaults {
   static constexpr bool homogeneous = true;
   static double leak(LeakyRelu activation) { return activation.slope; }
 
-  static void check(const char* function, LeakyRelu activation) {
-    check_domain(is_finite(activation.slope), function, "activation.slope", activation.slope, "finite");
+  static void check(const char* function, const char* name, LeakyRelu activation) {
+    if (!is_finite(activation.slope))
+      throw_domain_error(function, name, ".slope is ", activation.slope, "; it must be finite");
   }
 
   template <class Scalar>

@@ -82,7 +82,5 @@ struct UnbiasedRelu {
   }
 };
 
-inline constexpr UnbiasedRelu unbiased_relu{};
-
 }  // namespace detail
 }  // namespace popgrad

@@ -33,6 +33,8 @@ struct Kernel<Softplus> : KernelDefaults {
   static constexpr const char* name = "Softplus";
   static constexpr Index cost = 500'000;
 
+  static RampMixture mixture() { return {RampMixture::Form::ramp, 0, logistic_nodes(1)}; }
+
   template <class Scalar>
   static PairMoments<Scalar> moments(Softplus /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
     return smooth_moments(pair, need, logistic_ramp_table(pair, Scalar(0), Scalar(1), derivatives_for(need)));

@@ -32,6 +32,8 @@ struct Kernel<Tanh> : KernelDefaults {
   static constexpr Parity parity = Parity::odd;
   static constexpr Index cost = 500'000;
 
+  static RampMixture mixture() { return {RampMixture::Form::step, -1, logistic_nodes(0.5)}; }
+
   template <class Scalar>
   static PairMoments<Scalar> moments(Tanh /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
     const DerivativeTable<Scalar> table = logistic_ramp_table(pair, Scalar(-1), Scalar(0.5), derivatives_for(need) + 1);

@@ -16,10 +16,11 @@ Matrix<typename DerivedW::Scalar> gradient(const Eigen::MatrixBase<DerivedW>& st
   const auto w = detail::view(students);
   const auto v = detail::view(teachers);
   if constexpr (detail::is_vectorised<Scalar>) {
+    using Top = detail::TopWeights<Scalar>;
     detail::TiledGradient<Scalar> tiled;
-    tiled.set_teachers("gradient", v, {-1});
+    tiled.set_teachers("gradient", v, Top::of_teachers());
     Matrix<Scalar> result(w.rows(), w.cols());
-    tiled("gradient", w, {1}, v, {-1}, result);
+    tiled("gradient", w, Top::of_students(), v, Top::of_teachers(), result);
     return result;
   } else {
     detail::check_neurons<Scalar>("gradient", w, v);

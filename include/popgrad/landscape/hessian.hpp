@@ -2,6 +2,7 @@
 #pragma once
 
 #include "popgrad/landscape/engine/dense_hessian.hpp"
+#include "popgrad/landscape/engine/tiled_gradient.hpp"
 
 namespace popgrad {
 
@@ -25,6 +26,25 @@ Residual<Scalar> smooth_residual(const char* function, const MatrixView<Scalar>&
   return plain_residual(students, teachers);
 }
 
+/// `tiles` hold the teachers, or are null. Whatever they decline is checked, and goes to the sums over pairs.
+template <class Scalar>
+Matrix<Scalar> plain_hessian_times(const MatrixView<Scalar>& students, const MatrixView<Scalar>& teachers,
+                                   const MatrixView<Scalar>& direction,
+                                   [[maybe_unused]] const TilesIfAny<Scalar>* tiles) {
+  const char* function = "hessian_times";
+  check_shape(function, "direction", direction, students.rows(), students.cols());
+  check_same_dimension(function, "students", students.rows(), "teachers", teachers.rows());
+  if constexpr (is_vectorised<Scalar>) {
+    TiledGradient<Scalar> own;
+    if (tiles == nullptr) own.set_teachers(function, teachers, TopWeights<Scalar>::of_teachers());
+    auto product =
+        (tiles != nullptr ? *tiles : own).hessian_times(students, TopWeights<Scalar>::of_students(), direction);
+    if (product) return std::move(*product);
+  }
+  check_finite(function, "direction", direction);
+  return PairSums<Scalar>(smooth_residual(function, students, teachers)).hessian_times(direction);
+}
+
 }  // namespace detail
 
 /// The dK × dK Hessian of `loss` over the columns of `students`, stacked.
@@ -45,12 +65,8 @@ Matrix<typename DerivedW::Scalar> hessian_times(const Eigen::MatrixBase<DerivedW
                                                 const Eigen::MatrixBase<DerivedV>& teachers,
                                                 const Eigen::MatrixBase<DerivedD>& direction) {
   using Scalar = typename detail::SharedScalar<DerivedW, DerivedV>::Type;
-  detail::check_shape("hessian_times", "direction", direction, students.rows(), students.cols());
-  const auto& along = detail::view(direction);
-  detail::check_finite("hessian_times", "direction", along);
-  const auto residual =
-      detail::smooth_residual<Scalar>("hessian_times", detail::view(students), detail::view(teachers));
-  return detail::PairSums<Scalar>(residual).hessian_times(along);
+  return detail::plain_hessian_times<Scalar>(detail::view(students), detail::view(teachers), detail::view(direction),
+                                             nullptr);
 }
 
 }  // namespace popgrad

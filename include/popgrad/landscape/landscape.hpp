@@ -19,7 +19,7 @@ class Landscape {
   explicit Landscape(const Eigen::MatrixBase<Derived>& teachers) : teachers_(detail::to_matrix(teachers)) {
     detail::check_option(teachers_.rows() > 0, "Landscape", "teachers.rows()", teachers_.rows(), "at least 1");
     if constexpr (detail::is_vectorised<Scalar>) {
-      tiled_.set_teachers("Landscape", teachers_, {-1});
+      tiled_.set_teachers("Landscape", teachers_, Top::of_teachers());
     } else {
       detail::check_finite("Landscape", "teachers", teachers_);
     }
@@ -57,7 +57,7 @@ class Landscape {
     if constexpr (!detail::is_vectorised<Scalar>) {
       result = popgrad::gradient(students, teachers_);
     } else if constexpr (detail::is_viewable<Derived> && detail::is_viewable<Target>) {
-      tiled_("gradient", students, {1}, teachers_, {-1}, result);
+      tiled_("gradient", students, Top::of_students(), teachers_, Top::of_teachers(), result);
     } else {
       auto copy = scratch(students.rows(), students.cols());
       copy = students;
@@ -74,7 +74,7 @@ class Landscape {
   template <class DerivedW, class DerivedD>
   Matrix<Scalar> hessian_times(const Eigen::MatrixBase<DerivedW>& students,
                                const Eigen::MatrixBase<DerivedD>& direction) const {
-    return popgrad::hessian_times(students, teachers_, direction);
+    return detail::plain_hessian_times<Scalar>(detail::view(students), teachers_, detail::view(direction), &tiled_);
   }
 
   LandscapeTraits<Scalar> traits() const;
@@ -83,7 +83,7 @@ class Landscape {
   Landscape in_span(const Matrix<Scalar>& basis) const { return Landscape(detail::in_basis(basis, teachers_)); }
 
  private:
-  struct Nothing {};
+  using Top = detail::TopWeights<Scalar>;
 
   /// This thread's room for a copy of the students, which all types of expression share.
   static Eigen::Map<Matrix<Scalar>> scratch(Index rows, Index columns) {
@@ -93,7 +93,7 @@ class Landscape {
   }
 
   Matrix<Scalar> teachers_;
-  std::conditional_t<detail::is_vectorised<Scalar>, detail::TiledGradient<Scalar>, Nothing> tiled_;
+  detail::TilesIfAny<Scalar> tiled_;
 };
 
 template <class Derived>

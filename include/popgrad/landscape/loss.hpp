@@ -39,8 +39,8 @@ template <class Scalar>
 Scalar plain_loss(const Residual<Scalar>& residual) {
   if constexpr (is_vectorised<Scalar>) {
     Matrix<Scalar> gradient(residual.neurons.rows(), residual.neurons.cols());
-    TiledGradient<Scalar>{}("loss", residual.neurons, {1, residual.top.data()}, residual.neurons.leftCols(0), {1},
-                            gradient);
+    TiledGradient<Scalar>{}("loss", residual.neurons, TopWeights<Scalar>::of_students(residual.top.data()),
+                            residual.neurons.leftCols(0), TopWeights<Scalar>::of_teachers(), gradient);
     const Eigen::Map<const Vector<Scalar>> slopes(gradient.data(), gradient.size());
     const Eigen::Map<const Vector<Scalar>> entries(residual.neurons.data(), gradient.size());
     return sum_by_halves(slopes.cwiseProduct(entries), 0, slopes.size()) / 2;

@@ -1,6 +1,7 @@
 /// A two-layer network with top weights and biases, and the options of its loss.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "popgrad/core/fields.hpp"
@@ -25,10 +26,30 @@ enum class OutputBias {
   optimal  ///< at every point the one of least loss, which makes the mean error zero
 };
 
+namespace detail {
+
+template <class Scalar>
+struct ErasedActivation;
+
+/// Any activation, or none. To be given one it needs network_loss.hpp or network_landscape.hpp.
+template <class Scalar>
+struct OptionalActivation {
+  std::shared_ptr<const ErasedActivation<Scalar>> activation;
+
+  OptionalActivation() = default;
+
+  template <class Activation>
+  OptionalActivation(const Activation& given) : activation(ErasedActivation<Scalar>::for_teacher(given)) {}
+};
+
+}  // namespace detail
+
 template <class Scalar = double>
 struct NetworkOptions {
   GaussianInputs<Scalar> inputs{};
   OutputBias output_bias = OutputBias::fixed;
+  /// Assign any activation to it. By default the teacher has the student's.
+  detail::OptionalActivation<Scalar> teacher_activation{};
 };
 
 /// Which of the student's parameters move. In this order they are the rows of a parameter matrix.
@@ -55,7 +76,7 @@ void check_part(const char* function, const char* network, const char* part, con
 
 template <class Scalar>
 void check_network(const char* function, const char* name, const Network<Scalar>& network) {
-  if (!network.weights.allFinite()) check_finite(function, concatenate(name, ".weights").c_str(), network.weights);
+  if (!is_finite(network.weights.sum())) check_finite(function, concatenate(name, ".weights").c_str(), network.weights);
   check_part(function, name, ".top", network.top, network.weights.cols());
   check_part(function, name, ".biases", network.biases, network.weights.cols());
   if (!is_finite(network.output_bias)) {

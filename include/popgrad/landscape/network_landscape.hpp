@@ -19,11 +19,8 @@ class NetworkLandscape {
   explicit NetworkLandscape(const Network<ScalarType>& teacher, const Activation& activation = {}, Trained trained = {},
                             const Network<ScalarType>& student = {}, const NetworkOptions<ScalarType>& options = {})
       : objective_(std::make_shared<Objective>(constructor, teacher, activation, trained, options)),
-        with_parts_(
-            [activation, trained, output_bias = options.output_bias](const detail::NetworkParts<Scalar>& parts) {
-              return NetworkLandscape(parts.teacher, activation, trained, parts.fixed, {parts.inputs(), output_bias});
-            }) {
-    describe(teacher, student, options.output_bias, detail::Kernel<Activation>::name);
+        teacher_activation_(options.teacher_activation) {
+    describe(teacher, student, options.output_bias);
   }
 
   const Network<Scalar>& teacher() const { return spec_->teacher; }
@@ -80,11 +77,14 @@ class NetworkLandscape {
   Matrix<Scalar> hessian_times(const Eigen::MatrixBase<DerivedP>& parameters,
                                const Eigen::MatrixBase<DerivedD>& direction) const {
     const char* function = "hessian_times";
-    const Network<Scalar> student = student_at(function, detail::view(parameters));
-    detail::check_shape(function, "direction", direction, parameters.rows(), parameters.cols());
+    const auto& point = detail::view(parameters);
     const auto& along = detail::view(direction);
-    detail::check_finite(function, "direction", along);
-    return objective_->hessian_times(function, student, along);
+    check_shape(*spec_, function, point);
+    detail::check_shape(function, "direction", direction, parameters.rows(), parameters.cols());
+    if (auto product = tiled_hessian_times(point, along)) return std::move(*product);
+    Network<Scalar> student = student_at(function, point);
+    if (!detail::is_finite(along.sum())) detail::check_finite(function, "direction", along);
+    return objective_->hessian_times(function, std::move(student), along);
   }
 
   LandscapeTraits<Scalar> traits() const {
@@ -95,7 +95,7 @@ class NetworkLandscape {
 
   /// See traits.hpp. Throws std::invalid_argument unless the weights are trained and the covariance is a multiple of I.
   NetworkLandscape in_span(const Matrix<Scalar>& basis) const {
-    return with_parts_(detail::parts_in_span(*spec_, basis));
+    return with_parts(detail::parts_in_span(*spec_, basis));
   }
 
  private:
@@ -104,21 +104,25 @@ class NetworkLandscape {
   using Spec = detail::NetworkSpec<Scalar>;
   static constexpr const char* constructor = "NetworkLandscape";
 
-  void describe(const Network<Scalar>& teacher, const Network<Scalar>& student, OutputBias output_bias,
-                const char* name) {
-    const detail::AnyActivation<Scalar>& sigma = objective_->activation();
+  NetworkLandscape with_parts(const detail::NetworkParts<Scalar>& parts) const {
+    return NetworkLandscape(parts.teacher, objective_->activation(), spec_->coordinates.trained(), parts.fixed,
+                            {parts.inputs(), spec_->output_bias, teacher_activation_});
+  }
+
+  static detail::ActivationShape<Scalar> shape_of(const detail::AnyActivation<Scalar>& sigma) {
+    return {sigma.name, sigma.homogeneous, sigma.parity, sigma.value, sigma.derivative};
+  }
+
+  void describe(const Network<Scalar>& teacher, const Network<Scalar>& student, OutputBias output_bias) {
+    std::optional<detail::ActivationShape<Scalar>> teacher_shape;
+    if (objective_->has_two_activations()) teacher_shape = shape_of(objective_->teacher_activation());
     const detail::NetworkCoordinates<Scalar>& coordinates = objective_->coordinates();
     const auto loss_between = [objective = objective_](const Network<Scalar>& first, const Network<Scalar>& second) {
-      return objective->summed_loss("function_distance", first, second);
+      return objective->loss_between("function_distance", first, second);
     };
-    spec_ = std::make_shared<Spec>(Spec{teacher,
-                                        objective_->standard_teacher(),
-                                        checked_fixed_parts(student),
-                                        coordinates,
-                                        output_bias,
-                                        {name, sigma.homogeneous, sigma.parity, sigma.value, sigma.derivative},
-                                        objective_->has_loss_in_doubles(),
-                                        loss_between});
+    spec_ = std::make_shared<Spec>(Spec{teacher, objective_->standard_teacher(), checked_fixed_parts(student),
+                                        coordinates, output_bias, shape_of(objective_->activation()),
+                                        objective_->has_loss_in_doubles(), loss_between, teacher_shape});
     if (coordinates.is_white() && !coordinates.has_mean() && coordinates.trained().weights &&
         !coordinates.trained().biases) {
       tiles_ = objective_->tiles_for(spec_->fixed);
@@ -150,7 +154,7 @@ class NetworkLandscape {
 
   static void check(const Spec& spec, const char* function, const detail::MatrixView<Scalar>& parameters) {
     check_shape(spec, function, parameters);
-    detail::check_finite(function, "parameters", parameters);
+    if (!detail::is_finite(parameters.sum())) detail::check_finite(function, "parameters", parameters);
   }
 
   Network<Scalar> student_at(const char* function, const detail::MatrixView<Scalar>& parameters) const {
@@ -163,17 +167,25 @@ class NetworkLandscape {
     if (tiles_ == nullptr || result.rows() != point.rows() || result.cols() != point.cols() ||
         result.data() == point.data())
       return false;
+    return tiles_->gradient(function, point.topRows(teacher().weights.rows()), top_for_tiles(point), result);
+  }
+
+  std::optional<Matrix<Scalar>> tiled_hessian_times(const detail::MatrixView<Scalar>& point,
+                                                    const detail::MatrixView<Scalar>& direction) const {
+    if (tiles_ == nullptr) return std::nullopt;
+    return tiles_->hessian_times(point.topRows(teacher().weights.rows()), top_for_tiles(point), direction);
+  }
+
+  const Scalar* top_for_tiles(const detail::MatrixView<Scalar>& point) const {
     const Index d = teacher().weights.rows();
-    const Vector<Scalar>& fixed_top = spec_->fixed.top;
-    if (point.rows() == d)
-      return tiles_->gradient(function, point, fixed_top.size() > 0 ? fixed_top.data() : nullptr, result);
+    if (point.rows() == d) return spec_->fixed.top.size() > 0 ? spec_->fixed.top.data() : nullptr;
     thread_local Vector<Scalar> top;
     top = point.row(d).transpose();
-    return tiles_->gradient(function, point.topRows(d), top.data(), result);
+    return top.data();
   }
 
   std::shared_ptr<const Objective> objective_;
-  std::function<NetworkLandscape(const detail::NetworkParts<Scalar>&)> with_parts_;
+  detail::OptionalActivation<Scalar> teacher_activation_;
   std::shared_ptr<const Spec> spec_;
   const detail::NetworkTiles<Scalar>* tiles_ = nullptr;  ///< owned by objective_
 };
@@ -184,12 +196,14 @@ template <class Scalar>
 struct Capabilities<NetworkLandscape<Scalar>> {
   using Model = NetworkLandscape<Scalar>;
 
-  static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& model) { return model.spec_; }
+  static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& model) {
+    return model.spec_->own_teacher_activation ? nullptr : model.spec_;
+  }
 
   static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
     const auto parts = rescaled_parts(*model.spec_, point);
     if (!parts) return std::nullopt;
-    return Rescaled<Model>{model.with_parts_(parts->landscape), parts->rescaling};
+    return Rescaled<Model>{model.with_parts(parts->landscape), parts->rescaling};
   }
 };
 

@@ -52,13 +52,13 @@ Network<Scalar> hessian_times(const Network<Scalar>& student, const Network<Scal
   return coordinates.unpack(objective.hessian_times(function, student, coordinates.pack(direction, 0)));
 }
 
-/// The student's output bias of least loss. Of the options it reads only the inputs.
+/// The student's output bias of least loss. It ignores `options.output_bias`.
 template <class Scalar, class Activation = Relu>
 Scalar optimal_output_bias(const Network<Scalar>& student, const Network<Scalar>& teacher,
                            const Activation& activation = {}, const NetworkOptions<Scalar>& options = {}) {
   const char* function = "optimal_output_bias";
   const detail::NetworkObjective<Scalar> objective(function, teacher, activation, {},
-                                                   {options.inputs, OutputBias::optimal});
+                                                   {options.inputs, OutputBias::optimal, options.teacher_activation});
   return objective.output_bias(function, student);
 }
 

@@ -21,8 +21,14 @@ struct ErfValueLanes {
   template <class Vec>
   static POPGRAD_INLINE Pull<Vec> pull(Vec c) {
     using Scalar = typename Vec::Scalar;
-    return {ErfSlopeLanes::pull(c).other, ReluTileKernel<Scalar>::pull(c).other - Vec::all(pi<Scalar>() / 2)};
+    const Vec by_angle = ReluTileKernel<Scalar>::pull(c).other - Vec::all(pi<Scalar>() / 2);
+    return {ErfSlopeLanes::pull(c).other, if_less(abs(c), Vec::all(0.125), c * polynomial<taylor>(c * c), by_angle)};
   }
+
+ private:
+  /// asin(c)/c in powers of c². It keeps the relative accuracy of a small arcsine, which π/2 − θ does not.
+  static constexpr std::array<double, 8> taylor{1.0,         1.0 / 6,     3.0 / 40,      5.0 / 112,
+                                                35.0 / 1152, 63.0 / 2816, 231.0 / 13312, 143.0 / 10240};
 };
 
 }  // namespace popgrad::detail

@@ -5,7 +5,7 @@
 
 namespace popgrad::detail {
 
-/// Lives on the stack. The products are plain loops, and all cosines go through the kernel as one list.
+/// It allocates nothing. The products are plain loops, and all cosines go through the kernel as one list.
 template <class Kernel, class Vec>
 class FewPairs {
  public:
@@ -16,8 +16,8 @@ class FewPairs {
            dimension * students * (students + teachers) <= most_products;
   }
 
-  /// Writes factor_of(i) · sum_i to column i of `result`, which may be `students`. `scale(i, squared_norm, scaling)`
-  /// sets the scaling of student i, with a lift of 1. If it returns false so does this, with `result` untouched.
+  /// Writes factor_of(i) · sum_i to column i of `result`, which may be `students`. `scale(i, squared_norm)` gives
+  /// the scaling of student i, with a lift of 1. If it gives nothing this returns false, with `result` untouched.
   template <class Scale, class FactorOf>
   POPGRAD_INLINE static bool write(const MatrixView<Scalar>& students, const TileNeurons<Vec>& teachers,
                                    Eigen::Ref<Matrix<Scalar>>& result, const Scale& scale, const FactorOf& factor_of) {
@@ -28,10 +28,10 @@ class FewPairs {
     Scalar masses[most_neurons];
     for (Index i = 0; i < own; ++i) {
       const Scalar* const neuron = students.data() + i * students.outerStride();
-      TileScaling<Scalar> by{};
-      if (!scale(i, dot(neuron, 1, neuron, d), by)) return false;
-      masses[i] = by.mass;
-      for (Index k = 0; k < d; ++k) directions[i * d + k] = neuron[k] * by.shrink;
+      const auto by = scale(i, dot(neuron, 1, neuron, d));
+      if (!by) return false;
+      masses[i] = by->mass;
+      for (Index k = 0; k < d; ++k) directions[i * d + k] = neuron[k] * by->shrink;
     }
     for (Index q = own; q < count; ++q) {
       masses[q] = teachers.masses()[q - own];

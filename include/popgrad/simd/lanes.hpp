@@ -71,6 +71,22 @@ struct Lanes {
   friend POPGRAD_INLINE Lanes larger(Lanes a, Lanes b) { return {Eigen::internal::pmax(a.packet, b.packet)}; }
   friend POPGRAD_INLINE Lanes inverse_sqrt(Lanes a) { return {Eigen::internal::prsqrt(a.packet)}; }
   friend POPGRAD_INLINE Lanes abs(Lanes a) { return {Eigen::internal::pabs(a.packet)}; }
+  friend POPGRAD_INLINE Lanes exp(Lanes a) { return {Eigen::internal::pexp(a.packet)}; }
+
+  /// `then` where a < b, and `otherwise` elsewhere.
+  friend POPGRAD_INLINE Lanes if_less(Lanes a, Lanes b, Lanes then, Lanes otherwise) {
+    return {Eigen::internal::pselect(Eigen::internal::pcmp_lt(a.packet, b.packet), then.packet, otherwise.packet)};
+  }
+
+  /// Whether a < b in any lane.
+  friend POPGRAD_INLINE bool any_less(Lanes a, Lanes b) {
+#if defined(EIGEN_VECTORIZE_AVX) && !defined(EIGEN_VECTORIZE_AVX512)
+    if constexpr (std::is_same_v<Scalar, double>) {
+      return _mm256_movemask_pd(Eigen::internal::pcmp_lt(a.packet, b.packet)) != 0;
+    }
+#endif
+    return Eigen::internal::predux_max(if_less(a, b, all(1), all(0)).packet) > 0;
+  }
 
   friend POPGRAD_INLINE Lanes sqrt(Lanes a) {
 #ifdef EIGEN_VECTORIZE_AVX512
@@ -90,6 +106,23 @@ struct Lanes {
     return {Eigen::internal::pxor(a.packet, Eigen::internal::pxor(b.packet, abs(b).packet))};
   }
 };
+
+/// The polynomial with these coefficients, constant term first. It runs Horner's rule in t⁴ on four interleaved parts,
+/// so that no operation waits long for the one before.
+template <const auto& Coefficients, class Vec>
+POPGRAD_INLINE Vec polynomial(const Vec& t) {
+  constexpr int count = static_cast<int>(Coefficients.size());
+  static_assert(count % 4 == 0);
+  const Vec square = t * t;
+  const Vec fourth = square * square;
+  Vec parts[4];
+  POPGRAD_UNROLL
+  for (int n = count - 1; n >= 0; --n) {
+    const Vec coefficient = Vec::all(static_cast<typename Vec::Scalar>(Coefficients[n]));
+    parts[n % 4] = n >= count - 4 ? coefficient : multiply_add(parts[n % 4], fourth, coefficient);
+  }
+  return multiply_add(multiply_add(parts[3], t, parts[2]), square, multiply_add(parts[1], t, parts[0]));
+}
 
 /// Writes the transpose of a square of Vec::size rows.
 template <class Vec, class Scalar>

@@ -14,28 +14,16 @@ struct ReluLanes {
   /// in the gradient their errors cancel.
   template <class Vec>
   static POPGRAD_INLINE Pull<Vec> pull(const Vec& cosine) {
-    using Scalar = typename Vec::Scalar;
-    const Vec t = larger(Vec::all(1) - abs(cosine), Vec::all(0));
-    const Vec sine = sqrt(t * (Vec::all(2) - t));
-    const Vec right_angle = Vec::all(pi<Scalar>() / 2);
-    return {right_angle + times_sign(right_angle - sine * polynomial(t), cosine), sine};
+    return pull(cosine, larger(Vec::all(1) - abs(cosine), Vec::all(0)));
   }
 
- private:
-  /// Horner's rule in t⁴ on four interleaved parts, so that no operation waits long for the one before.
+  /// The same from t = 1 − |cos θ|. Of the cosine it reads only the sign.
   template <class Vec>
-  static POPGRAD_INLINE Vec polynomial(const Vec& t) {
-    constexpr int count = static_cast<int>(Coefficients.size());
-    static_assert(count % 4 == 0);
-    const Vec square = t * t;
-    const Vec fourth = square * square;
-    Vec parts[4];
-    POPGRAD_UNROLL
-    for (int n = count - 1; n >= 0; --n) {
-      const Vec coefficient = Vec::all(static_cast<typename Vec::Scalar>(Coefficients[n]));
-      parts[n % 4] = n >= count - 4 ? coefficient : multiply_add(parts[n % 4], fourth, coefficient);
-    }
-    return multiply_add(multiply_add(parts[3], t, parts[2]), square, multiply_add(parts[1], t, parts[0]));
+  static POPGRAD_INLINE Pull<Vec> pull(const Vec& cosine, const Vec& t) {
+    using Scalar = typename Vec::Scalar;
+    const Vec sine = sqrt(t * (Vec::all(2) - t));
+    const Vec right_angle = Vec::all(pi<Scalar>() / 2);
+    return {right_angle + times_sign(right_angle - sine * polynomial<Coefficients>(t), cosine), sine};
   }
 };
 

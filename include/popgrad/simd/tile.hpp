@@ -111,7 +111,7 @@ class TileSums {
   static POPGRAD_INLINE void sum_terms(const Span& rows, const Span& columns, const Panels<Vec>& tile, Index strip,
                                        Index first, Index end) {
     const Index d = rows.neurons.dimension();
-    // Rows that will be copied to columns are padded as those are, so that nothing stale reaches the kernel.
+    // Rows that will be copied to columns are padded as those are, so that the kernel reads no entry of an old tile.
     const Index padded_rows = strip < tile.row_stride ? tile.row_stride : round_up(rows.count, block_rows);
     const Index depth = uses_blas(d) ? d : slice_depth;
     for (Index k = first; k < end; k += depth) {

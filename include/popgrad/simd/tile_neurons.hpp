@@ -1,6 +1,7 @@
 /// Neurons laid out for the two products of a tile.
 #pragma once
 
+#include <limits>
 #include <utility>
 
 #include "popgrad/core/angles.hpp"
@@ -48,6 +49,13 @@ struct TileScaling {
   Scalar shrink;
   Scalar mass;
 };
+
+/// Whether a squared norm is finite and has kept all its digits. It is false for NaN and for zero.
+template <class Scalar>
+POPGRAD_INLINE bool is_plain_square(Scalar square) {
+  using Limits = std::numeric_limits<Scalar>;
+  return square > Limits::min() / Limits::epsilon() && square <= Limits::max();
+}
 
 /// Calls whole(k, offset) for each full vector of a row of `count` entries and single(k, offset) for each entry left,
 /// where `offset` is the place of entry k in a row of panels.

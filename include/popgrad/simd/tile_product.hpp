@@ -1,5 +1,5 @@
 /// The matrix product inside a tile. It works on operands that are packed once for the whole gradient, which is why it
-/// beats a general product, and it allocates nothing.
+/// is faster than a general product, and it allocates nothing.
 #pragma once
 
 #include <algorithm>
@@ -90,6 +90,12 @@ void multiply_panel(Index rows, Index depth, const ConstPanels<Vec>& a, const Sc
     for (; row + 2 * block_rows <= rows; row += 2 * block_rows) {
       multiply_block<2 * block_rows, Vectors, Vec>(depth, factors(row), a_row, a_depth, b, b_stride,
                                                    out + row * out_stride, out_stride, add);
+    }
+  } else if constexpr (Vectors == 1 && Vec::size >= 4) {
+    // One block's four sums would leave the processor waiting for each of them.
+    for (; row + 3 * block_rows <= rows; row += 3 * block_rows) {
+      multiply_block<3 * block_rows, 1, Vec>(depth, factors(row), a_row, a_depth, b, b_stride, out + row * out_stride,
+                                             out_stride, add);
     }
   }
   for (; row < rows; row += block_rows) {

@@ -8,6 +8,7 @@ from importlib.metadata import version as _version
 
 # It comes first, since it raises ImportError where loading the rest would meet an illegal instruction.
 from . import _cpu  # noqa: F401
+from ._activations import *  # noqa: F403
 from ._arguments import *  # noqa: F403
 from ._core import *  # noqa: F403
 from ._results import *  # noqa: F403

@@ -1,4 +1,4 @@
-"""The structs that calls take: networks, activations, decays and block points."""
+"""The structs that calls take: networks, decays and block points."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,22 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+
+# Stored pickles look for these here.
+from ._activations import Abs, Erf, Gelu, LeakyRelu, Relu, Softplus, Tanh  # noqa: F401
 from ._record import Array, Choice, Record
 
 __all__ = [
-    "Abs",
     "BlockPoint",
-    "CustomActivation",
     "CustomLandscape",
-    "Erf",
-    "Gelu",
     "LayerDecay",
-    "LeakyRelu",
     "Network",
     "OutputBias",
-    "Relu",
-    "Softplus",
-    "Tanh",
     "Trained",
 ]
 
@@ -94,51 +89,6 @@ class OutputBias(Choice):
 
     fixed = "fixed"
     optimal = "optimal"
-
-
-@dataclass(frozen=True)
-class Relu:
-    """The activation max(z, 0)."""
-
-
-@dataclass(frozen=True)
-class LeakyRelu:
-    """The activation that is z above 0 and slope · z below."""
-
-    slope: float = 0.01
-
-
-@dataclass(frozen=True)
-class Abs:
-    """The activation |z|."""
-
-
-@dataclass(frozen=True)
-class Erf:
-    """The activation erf(z/√2)."""
-
-
-@dataclass(frozen=True)
-class Gelu:
-    """The activation zΦ(z)."""
-
-
-@dataclass(frozen=True)
-class Tanh:
-    """The activation tanh z."""
-
-
-@dataclass(frozen=True)
-class Softplus:
-    """The activation log(1 + eᶻ)."""
-
-
-class CustomActivation(Protocol):
-    """Any object with these methods is an activation. It is integrated numerically, which is slow from Python."""
-
-    def value(self, z: float, /) -> float: ...
-    def derivative(self, z: float, /) -> float: ...
-    def second_derivative(self, z: float, /) -> float: ...
 
 
 class CustomLandscape(Protocol):

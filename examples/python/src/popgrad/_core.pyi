@@ -5,22 +5,8 @@ from typing import Any, Generic, Literal, NoReturn, Protocol, TypeAlias, TypeVar
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from ._arguments import (
-    Abs,
-    BlockPoint,
-    CustomActivation,
-    CustomLandscape,
-    Erf,
-    Gelu,
-    LayerDecay,
-    LeakyRelu,
-    Network,
-    OutputBias,
-    Relu,
-    Softplus,
-    Tanh,
-    Trained,
-)
+from ._activations import CustomActivation
+from ._arguments import BlockPoint, CustomLandscape, LayerDecay, Network, OutputBias, Trained
 from ._record import Array
 from ._results import (
     BlockForm,
@@ -57,7 +43,7 @@ class _Bar(Protocol):
     n: Any
     def update(self, n: float, /) -> object: ...
 
-_Activation: TypeAlias = Relu | LeakyRelu | Abs | Erf | Gelu | Tanh | Softplus | CustomActivation | None
+_Activation: TypeAlias = CustomActivation | None
 _Bias: TypeAlias = OutputBias | Literal["fixed", "optimal"]
 _Model: TypeAlias = CustomLandscape
 _Inner = TypeVar("_Inner", bound=CustomLandscape, covariant=True)
@@ -103,6 +89,7 @@ class NetworkLandscape:
         student: Network | None = None,
         inputs: GaussianInputs | None = None,
         output_bias: _Bias = "fixed",
+        teacher_activation: _Activation = None,
     ) -> None: ...
     @property
     def teacher(self) -> Network: ...
@@ -141,6 +128,7 @@ def loss(
     *,
     inputs: GaussianInputs | None = None,
     output_bias: _Bias = "fixed",
+    teacher_activation: _Activation = None,
 ) -> float: ...
 @overload
 def loss(students: ArrayLike, teachers: ArrayLike) -> float: ...
@@ -154,6 +142,7 @@ def gradient(
     *,
     inputs: GaussianInputs | None = None,
     output_bias: _Bias = "fixed",
+    teacher_activation: _Activation = None,
 ) -> Network: ...
 @overload
 def gradient(students: ArrayLike, teachers: ArrayLike) -> Array: ...
@@ -165,6 +154,7 @@ def hessian(
     *,
     inputs: GaussianInputs | None = None,
     output_bias: _Bias = "fixed",
+    teacher_activation: _Activation = None,
 ) -> Array: ...
 @overload
 def hessian(students: ArrayLike, teachers: ArrayLike) -> Array: ...
@@ -177,11 +167,17 @@ def hessian_times(
     *,
     inputs: GaussianInputs | None = None,
     output_bias: _Bias = "fixed",
+    teacher_activation: _Activation = None,
 ) -> Network: ...
 @overload
 def hessian_times(students: ArrayLike, teachers: ArrayLike, direction: ArrayLike) -> Array: ...
 def optimal_output_bias(
-    student: Network, teacher: Network, activation: _Activation = None, *, inputs: GaussianInputs | None = None
+    student: Network,
+    teacher: Network,
+    activation: _Activation = None,
+    *,
+    inputs: GaussianInputs | None = None,
+    teacher_activation: _Activation = None,
 ) -> float: ...
 
 # Solvers
@@ -328,6 +324,7 @@ def symmetric_diagonal_flow(start: float, width: int, time: float) -> float: ...
 
 # For the dataclasses
 
+def _activation_at(activation: _Activation, order: int, z: ArrayLike, /) -> Array: ...
 def _matrix(function: str, name: str, value: ArrayLike, /) -> Array: ...
 def _vector(function: str, name: str, value: ArrayLike | None, /) -> Array: ...
 def _sizes(function: str, name: str, value: Iterable[int], /) -> list[int]: ...

@@ -1,117 +1,45 @@
-/// Any activation with the members `value`, `derivative` and `second_derivative`, by quadrature over s and t.
+/// A pair of neurons under any two activations, by quadrature over s and t.
 #pragma once
 
-#include <type_traits>
-#include <vector>
-
-#include "popgrad/kernel/pair/gaussian_integral.hpp"
 #include "popgrad/kernel/pair/moments.hpp"
+#include "popgrad/kernel/pair/pointwise.hpp"
 
 namespace popgrad::detail {
 
-template <class Activation, class Scalar, class = void>
-inline constexpr bool is_activation = false;
-
-template <class Activation, class Scalar>
-inline constexpr bool
-    is_activation<Activation, Scalar,
-                  std::void_t<decltype(std::declval<const Activation&>().value(std::declval<Scalar>())),
-                              decltype(std::declval<const Activation&>().derivative(std::declval<Scalar>())),
-                              decltype(std::declval<const Activation&>().second_derivative(std::declval<Scalar>()))>> =
-        true;
-
-/// 9e-13 in doubles. It bounds the error of the Gauss rule; the Kronrod rule, whose result is kept, is far better.
+/// E[g(s, t)] times the Hermite polynomials of HermiteMoments, for g = own · σ⁽ʲ⁾(z′), given s.
 template <class Scalar>
-Scalar quadrature_tolerance() {
-  return (std::is_same_v<Scalar, float> ? 64 : 4096) * epsilon<Scalar>();
+Eigen::Matrix<Scalar, 1, 6> moments_given(const Scalar& s, const Scalar& own, const HermiteTable<Scalar>& other,
+                                          int j) {
+  const Scalar mean = own * other(0, j);
+  const Scalar t = own * other(1, j);
+  return {mean, Scalar(mean * s), t, Scalar(mean * (s * s - 1)), Scalar(t * s), Scalar(own * other(2, j))};
 }
 
-/// Adds the x at which bias + slope · x is 0, where activations bend, and points that close in on it geometrically.
-/// Without them a steep neuron's bend could fall between two nodes.
+/// The moments of a pair, by an integral over t inside one over s.
 template <class Scalar>
-void add_breaks(const Scalar& bias, const Scalar& slope, std::vector<Scalar>& breaks) {
+PairMoments<Scalar> integrate_moments(const Pointwise<Scalar>& sigma, const Pointwise<Scalar>& other_sigma,
+                                      const NeuronPair<Scalar>& pair, Need need) {
   using std::abs;
-  if (!(abs(bias) < abs(slope) * normal_horizon<Scalar>())) return;
-  const Scalar centre = -bias / slope;
-  breaks.push_back(centre);
-  for (Scalar reach = (std::max)(Scalar(16 / abs(slope)), epsilon<Scalar>()); reach < 4; reach *= 16) {
-    breaks.insert(breaks.end(), {centre - reach, centre + reach});
-  }
-}
-
-/// Row i, column k: a mean of σ⁽ⁱ⁾ times the k-th Hermite polynomial.
-template <class Scalar>
-using HermiteTable = Eigen::Array<Scalar, 3, 3>;
-
-/// σ and its derivatives at z, up to the `last`.
-template <class Activation, class Scalar>
-Eigen::Array<Scalar, 3, 1> derivatives_at(const Activation& activation, const Scalar& z, int last) {
-  return {Scalar(activation.value(z)), last > 0 ? Scalar(activation.derivative(z)) : Scalar(0),
-          last > 1 ? Scalar(activation.second_derivative(z)) : Scalar(0)};
-}
-
-/// The table of the pre-activation bias + slope · x.
-template <class Activation, class Scalar>
-HermiteTable<Scalar> line_moments(const Activation& activation, const Scalar& bias, const Scalar& slope, int last) {
-  if (slope == 0) {
-    HermiteTable<Scalar> table = HermiteTable<Scalar>::Zero();
-    table.col(0) = derivatives_at(activation, bias, last);
-    return table;
-  }
-  std::vector<Scalar> breaks;
-  add_breaks(bias, slope, breaks);
-  const auto integrand = [&](const Scalar& x) {
-    const Eigen::Array<Scalar, 3, 1> sigma = derivatives_at(activation, Scalar(bias + slope * x), last);
-    HermiteTable<Scalar> table;
-    table << sigma, sigma * x, sigma * Scalar(x * x - 1);
-    return table;
-  };
-  return gaussian_integral<HermiteTable<Scalar>>(integrand, std::move(breaks), quadrature_tolerance<Scalar>());
-}
-
-/// Integration by parts gives E[σ⁽ⁱ⁾ He_{k+1}] = |u| E[σ⁽ⁱ⁺¹⁾ He_k]. It fails if a derivative is mistyped, or if the
-/// function before it jumps; either would make the result silently wrong.
-template <class Activation, class Scalar>
-void check_derivatives(const Activation& activation, const NeuronPair<Scalar>& pair, int last) {
-  using std::abs, std::sqrt;
-  const HermiteTable<Scalar> table = line_moments(activation, pair.bias, pair.norm, last);
-  const Scalar allowed = sqrt(epsilon<Scalar>()) * (1 + pair.norm) * (1 + table.abs().maxCoeff());
-  for (int i = 0; i < last; ++i) {
-    for (int k = 0; k < 2; ++k) {
-      if (abs(table(i, k + 1) - pair.norm * table(i + 1, k)) <= allowed) continue;
-      throw QuadratureFailure(i == 0 ? "activation.derivative does not integrate to activation.value"
-                                     : "activation.second_derivative does not integrate to activation.derivative");
-    }
-  }
-}
-
-/// The moments of a pair, by an integral over t inside one over s. A `constant` table replaces the inner integral.
-template <class Activation, class Scalar>
-PairMoments<Scalar> integrate_moments(const Activation& activation, const NeuronPair<Scalar>& pair, Need need,
-                                      const HermiteTable<Scalar>* constant = nullptr) {
-  using std::abs;
-  using Values = Eigen::Array<Scalar, 6, 5>;  // a row for each Hermite moment, a column for each member of the result
   const int last = static_cast<int>(need);
-  if (last > 0) check_derivatives(activation, pair, last);
+  if (last > 0 && sigma.kink == 0) checked_line_moments(sigma, pair.bias, pair.norm, last);
+  const auto other_given = [&](const Scalar& s) {
+    return line_moments(other_sigma, Scalar(pair.other_bias + pair.along() * s), pair.across(), last / 2);
+  };
 
-  const auto integrand = [&](const Scalar& s) {
-    const Eigen::Array<Scalar, 3, 1> own = derivatives_at(activation, Scalar(pair.bias + pair.norm * s), last);
-    const HermiteTable<Scalar> other = constant != nullptr
-                                           ? *constant
-                                           : line_moments(activation, Scalar(pair.other_bias + pair.along() * s),
-                                                          pair.across(), need == Need::hessian ? 1 : 0);
-    Values values = Values::Zero();
-    const auto fill = [&](int column, int i, int j) {
-      values.col(column) << other(j, 0), other(j, 0) * s, other(j, 1), other(j, 0) * (s * s - 1), other(j, 1) * s,
-          other(j, 2);
-      values.col(column) *= own(i);
-    };
-    values(0, 0) = own(0) * other(0, 0);
-    fill(1, 1, 0);
-    fill(2, 0, 1);
-    fill(3, 1, 1);
-    fill(4, 2, 0);
-    return values;
+  // The columns are the value, and then six for each further member of the result.
+  const auto integrand = [&](const Points<Scalar>& s, const Points<Scalar>& density) {
+    Points<Scalar> own[3];
+    for (int i = 0; i < 3; ++i) {
+      own[i] = i <= last ? sigma.at(i, s * pair.norm + pair.bias) : Points<Scalar>::Zero(s.size()).eval();
+      own[i] *= density;
+    }
+    Matrix<Scalar> samples(s.size(), 25);
+    for (Index n = 0; n < s.size(); ++n) {
+      const HermiteTable<Scalar> other = other_given(s(n));
+      const auto six = [&](int i, int j) { return moments_given(s(n), own[i](n), other, j); };
+      samples.row(n) << own[0](n) * other(0, 0), six(1, 0), six(0, 1), six(1, 1), six(2, 0);
+    }
+    return samples;
   };
   std::vector<Scalar> breaks;
   add_breaks(pair.bias, pair.norm, breaks);
@@ -120,22 +48,27 @@ PairMoments<Scalar> integrate_moments(const Activation& activation, const Neuron
   if (8 * pair.across() < abs(pair.along())) {
     for (const int side : {-8, 8}) breaks.push_back((side * pair.across() - pair.other_bias) / pair.along());
   }
-  const Values m = gaussian_integral<Values>(integrand, std::move(breaks), quadrature_tolerance<Scalar>());
-  const auto column = [&](int c) -> HermiteMoments<Scalar> {
-    return {m(0, c), m(1, c), m(2, c), m(3, c), m(4, c), m(5, c)};
+  Points<Scalar> m = gaussian_integral<Scalar>(integrand, std::move(breaks));
+  // A kink adds kink · δ(z) to σ″.
+  if (need == Need::hessian && sigma.kink != 0 && abs(pair.bias) < pair.norm * normal_horizon<Scalar>()) {
+    const Scalar s = -pair.bias / pair.norm;
+    m.tail(6) +=
+        moments_given(s, Scalar(sigma.kink * normal_density(s) / pair.norm), other_given(s), 0).transpose().array();
+  }
+  const auto six = [&](int c) -> HermiteMoments<Scalar> {
+    return {m(c), m(c + 1), m(c + 2), m(c + 3), m(c + 4), m(c + 5)};
   };
-  return {m(0, 0), column(1), column(2), column(3), column(4)};
+  return {m(0), six(1), six(7), six(13), six(19)};
 }
 
+/// The time of `integrate_moments` in multiplications, roughly.
+inline constexpr Index integration_cost = 5'000'000;
+
+/// Any type with the members `value`, `derivative` and `second_derivative`.
 template <class Activation>
 struct Kernel : KernelDefaults {
   static constexpr bool integrated = true;
-  static constexpr Index cost = 5'000'000;
-
-  template <class Scalar>
-  static PairMoments<Scalar> moments(const Activation& activation, const NeuronPair<Scalar>& pair, Need need) {
-    return integrate_moments(activation, pair, need);
-  }
+  static constexpr Index cost = integration_cost;
 };
 
 }  // namespace popgrad::detail

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "popgrad/kernel/pair/moments.hpp"
@@ -13,72 +15,100 @@
 
 namespace popgrad::detail {
 
-template <class Scalar, class Values>
+/// 9e-13 in doubles. It bounds the error of the Gauss rule; the Kronrod rule, whose result is kept, is far better.
+template <class Scalar>
+Scalar quadrature_tolerance() {
+  return (std::is_same_v<Scalar, float> ? 64 : 4096) * epsilon<Scalar>();
+}
+
+template <class Scalar>
+using Points = Eigen::Array<Scalar, Eigen::Dynamic, 1>;
+
+/// Takes the nodes of a panel and the density there. Returns the density times each function: a row for each node.
+template <class Scalar>
+using Integrand = std::function<Matrix<Scalar>(const Points<Scalar>& nodes, const Points<Scalar>& density)>;
+
+template <class Scalar>
 struct Panel {
   Scalar left;
   Scalar right;
-  Values integral = Values::Zero();
-  Values mass = Values::Zero();  ///< the integral of the absolute value
-  Values error = Values::Zero();
+  Points<Scalar> integral;
+  Points<Scalar> mass;  ///< the integral of the absolute value
+  Points<Scalar> error;
+  Points<Scalar> first;  ///< the size of the leftmost sample
+  Points<Scalar> last;
 };
 
-template <class Values, class Scalar, class Function>
-Panel<Scalar, Values> kronrod_panel(const Function& f, const Scalar& left, const Scalar& right) {
+template <class Scalar>
+Panel<Scalar> kronrod_panel(const Integrand<Scalar>& f, const Scalar& left, const Scalar& right) {
   using Kronrod = boost::math::quadrature::gauss_kronrod<Scalar, 61>;
   using Gauss = boost::math::quadrature::gauss<Scalar, 30>;
-  const auto& nodes = Kronrod::abscissa();
+  constexpr int middle = 30;
   const Scalar half = (right - left) / 2;
-  Panel<Scalar, Values> panel{left, right};
-  for (std::size_t n = 0; n < nodes.size(); ++n) {
-    for (int side = n == 0 ? 1 : -1; side <= 1; side += 2) {
-      const Scalar x = left + half * (1 + side * nodes[n]);
-      const Values sample = f(x) * Scalar(half * normal_density(x));
-      panel.integral += sample * Kronrod::weights()[n];
-      panel.mass += sample.abs() * Kronrod::weights()[n];
-      if (n % 2 == 1) panel.error += sample * Gauss::weights()[n / 2];
-    }
+  Points<Scalar> nodes(2 * middle + 1);
+  Vector<Scalar> weights(nodes.size());
+  Vector<Scalar> differences(nodes.size());
+  for (int k = -middle; k <= middle; ++k) {
+    const int n = std::abs(k);
+    nodes(middle + k) = left + half * (1 + (k < 0 ? -1 : 1) * Kronrod::abscissa()[n]);
+    weights(middle + k) = half * Kronrod::weights()[n];
+    differences(middle + k) = weights(middle + k) - (n % 2 == 1 ? Scalar(half * Gauss::weights()[n / 2]) : Scalar(0));
+  }
+  const Matrix<Scalar> samples = f(nodes, nodes.unaryExpr(&normal_density<Scalar>));
+  const Points<Scalar> zero = Points<Scalar>::Zero(samples.cols());
+  Panel<Scalar> panel{left, right, zero, zero, zero, zero, zero};
+  for (Index n = 0; n < samples.cols(); ++n) {
+    using std::abs;
+    panel.integral(n) = samples.col(n).dot(weights);
+    panel.mass(n) = samples.col(n).cwiseAbs().dot(weights);
+    panel.error(n) = abs(samples.col(n).dot(differences));
+    panel.first(n) = abs(samples(0, n));
+    panel.last(n) = abs(samples(2 * middle, n));
   }
   if (!panel.mass.allFinite()) throw QuadratureFailure("the activation or a derivative of it is not finite");
-  panel.error = (panel.error - panel.integral).abs();
   return panel;
 }
 
-/// E f(x) for x ~ N(0, 1), where f returns an Eigen array. No panel reaches across one of the `breaks`. The estimated
-/// error of each entry is at most `tolerance` times the larger of 1 and E|f|.
-template <class Values, class Scalar, class Function>
-Values gaussian_integral(const Function& f, std::vector<Scalar> breaks, const Scalar& tolerance) {
+/// E f(x) for x ~ N(0, 1). No panel reaches across one of the `breaks`. The estimated error of each entry is at most
+/// `quadrature_tolerance` times the larger of 1 and E|f|.
+template <class Scalar>
+Points<Scalar> gaussian_integral(const Integrand<Scalar>& f, std::vector<Scalar> breaks) {
   constexpr std::size_t most_panels = 256;
   std::sort(breaks.begin(), breaks.end());
-  std::vector<Panel<Scalar, Values>> panels;
+  std::vector<Panel<Scalar>> panels;
+  // Returns the sizes of the samples at the two ends.
   const auto cover = [&](Scalar left, const Scalar& right) {
+    const std::size_t first = panels.size();
     breaks.push_back(right);
     for (const Scalar& point : breaks) {
       if (!(left < point && point <= right)) continue;
-      panels.push_back(kronrod_panel<Values>(f, left, point));
+      panels.push_back(kronrod_panel(f, left, point));
       left = point;
     }
     breaks.pop_back();
+    return std::pair{panels[first].first, panels.back().last};
   };
-  const auto total = [&](Values Panel<Scalar, Values>::*part) {
-    Values sum = Values::Zero();
-    for (const auto& panel : panels) sum += panel.*part;
+  const auto total = [&](Points<Scalar> Panel<Scalar>::*part) {
+    Points<Scalar> sum = panels.front().*part;
+    for (std::size_t n = 1; n < panels.size(); ++n) sum += panels[n].*part;
     return sum;
   };
-  const auto allowance = [&]() -> Values { return total(&Panel<Scalar, Values>::mass).max(Scalar(1)) * tolerance; };
+  const auto allowance = [&]() -> Points<Scalar> {
+    return total(&Panel<Scalar>::mass).max(Scalar(1)) * quadrature_tolerance<Scalar>();
+  };
 
   // An activation that grows quickly has its mass far out.
   const Scalar stride = normal_horizon<Scalar>() / Scalar(4.8);
-  cover(-stride, stride);
-  for (Scalar edge = stride;; edge += stride) {
-    if (((f(edge).abs() + f(-edge).abs()) * normal_density(edge) <= allowance()).all()) break;
+  auto [below, above] = cover(-stride, stride);
+  for (Scalar edge = stride; !(below + above <= allowance()).all(); edge += stride) {
     if (edge > Scalar(3.5) * stride) throw QuadratureFailure("the activation grows too quickly to be integrated");
-    cover(edge, edge + stride);
-    cover(-edge - stride, -edge);
+    above = cover(edge, edge + stride).second;
+    below = cover(-edge - stride, -edge).first;
   }
 
   for (;;) {
-    const Values allowed = allowance();
-    if ((total(&Panel<Scalar, Values>::error) <= allowed).all()) return total(&Panel<Scalar, Values>::integral);
+    const Points<Scalar> allowed = allowance();
+    if ((total(&Panel<Scalar>::error) <= allowed).all()) return total(&Panel<Scalar>::integral);
     if (panels.size() >= most_panels) {
       throw QuadratureFailure("the quadrature cannot reach its tolerance, as the activation varies too quickly");
     }
@@ -87,8 +117,8 @@ Values gaussian_integral(const Function& f, std::vector<Scalar> breaks, const Sc
     });
     const Scalar right = worst->right;
     const Scalar middle = (worst->left + right) / 2;
-    *worst = kronrod_panel<Values>(f, Scalar(worst->left), middle);
-    panels.push_back(kronrod_panel<Values>(f, middle, right));
+    *worst = kronrod_panel(f, Scalar(worst->left), middle);
+    panels.push_back(kronrod_panel(f, middle, right));
   }
 }
 

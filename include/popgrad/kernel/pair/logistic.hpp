@@ -6,6 +6,7 @@
 /// biases.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "popgrad/kernel/pair/blurred_ramp.hpp"
@@ -35,12 +36,6 @@ Scalar kolmogorov_log_density(const Scalar& x) {
   }
 }
 
-template <class Scalar>
-struct MixtureNode {
-  Scalar blur;
-  Scalar weight;
-};
-
 /// The trapezoidal rule in log τ. The integrand is analytic within π/4 of the real axis and decays doubly
 /// exponentially, so the error falls like exp(−π²/2h) with the step h.
 template <class Scalar>
@@ -49,7 +44,8 @@ const std::vector<MixtureNode<Scalar>>& logistic_mixture() {
     using std::exp, std::log;
     const Scalar step = pi<Scalar>() * pi<Scalar>() / (2 * (4 - log(epsilon<Scalar>())));
     std::vector<MixtureNode<Scalar>> rule;
-    for (const int direction : {1, -1}) {
+    for (const int direction : {-1, 1}) {
+      std::reverse(rule.begin(), rule.end());
       for (int n = direction > 0 ? 0 : -1;; n += direction) {
         const Scalar x = exp(n * step);
         const Scalar weight = step * kolmogorov_log_density(x);
@@ -63,6 +59,13 @@ const std::vector<MixtureNode<Scalar>>& logistic_mixture() {
     for (auto& node : rule) node.weight /= total;
     return rule;
   }();
+  return nodes;
+}
+
+/// The same rule for `scale` times a standard logistic variable.
+inline std::vector<MixtureNode<double>> logistic_nodes(double scale) {
+  std::vector<MixtureNode<double>> nodes = logistic_mixture<double>();
+  for (MixtureNode<double>& node : nodes) node.blur *= scale;
   return nodes;
 }
 

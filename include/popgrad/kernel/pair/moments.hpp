@@ -58,6 +58,11 @@ struct PairMoments {
   HermiteMoments<Scalar> other_slope{};  ///< of σ(z) σ′(z′), to first order; this and the rest for the Hessian
   HermiteMoments<Scalar> slopes{};       ///< of σ′(z) σ′(z′)
   HermiteMoments<Scalar> curvature{};    ///< of σ″(z) σ(z′)
+
+  PairMoments times(const Scalar& factor) const {
+    return {factor * value, slope.times(factor), other_slope.times(factor), slopes.times(factor),
+            curvature.times(factor)};
+  }
 };
 
 /// A moment could not be computed to its tolerance. The sums over pairs add the names of the call and the neurons.
@@ -77,15 +82,18 @@ struct KernelDefaults {
   static constexpr Parity parity = Parity::none;
   /// Whether the moments come from quadrature of a user's own functions.
   static constexpr bool integrated = false;
+  /// Whether σ is one of kernel/polynomial.hpp, whose name and parity follow from its coefficients.
+  static constexpr bool polynomial = false;
   /// The time of one pair in multiplications, roughly. It decides when threads start.
   static constexpr Index cost = 2'000;
 
   template <class Activation>
-  static void check(const char* /*function*/, const Activation& /*activation*/) {}
+  static void check(const char* /*function*/, const char* /*name*/, const Activation& /*activation*/) {}
 };
 
-/// An activation with a formula of its own specialises this: it derives from KernelDefaults and adds
-/// `static PairMoments<Scalar> moments(activation, pair, need)`. Any other is integrated, in kernel/pair/custom.hpp.
+/// A built-in activation specialises this: it derives from KernelDefaults and adds
+/// `static PairMoments<Scalar> moments(activation, pair, need)`, and `mixture()` unless it is a ramp or a polynomial.
+/// Any other is integrated, in kernel/pair/custom.hpp.
 template <class Activation>
 struct Kernel;
 

@@ -6,6 +6,7 @@
 
 #include "popgrad/kernel/pair/moments.hpp"
 #include "popgrad/kernel/pair/orthant.hpp"
+#include "popgrad/kernel/pair/ramp_mixture.hpp"
 
 namespace popgrad::detail {
 
@@ -84,7 +85,7 @@ PairMoments<Scalar> ramp_moments(const NeuronPair<Scalar>& pair, const Scalar& l
                     sine * twist,
                     -sine * (sine * tilt + cosine * ramps.corner)};
 
-  // ρ″(z) = ρ″(y)/|u| lives on the line s = −h, which a neuron that is only a bias does not have.
+  // ρ″(z) = ρ″(y)/|u| is a delta function at s = −h, and zero for a neuron that is only a bias.
   if (pair.norm > 0) {
     const Scalar mean = kink / pair.norm;
     const Scalar t = pair.across() * ramps.edge / pair.norm;

@@ -9,17 +9,18 @@ namespace popgrad::detail {
 
 inline constexpr Trained all_trained{true, true, true};
 
-/// The network that does on N(0, I) what `network` does on `inputs`, with its top weights and biases written out.
+/// The network that does on N(0, I) what the given one does on `inputs`, with its top weights and biases written out.
 template <class Scalar>
-Network<Scalar> standardised(const Network<Scalar>& network, const GaussianInputs<Scalar>& inputs) {
-  const Index count = network.weights.cols();
-  Network<Scalar> standard{network.weights, or_constant(network.top, count, 1), or_constant(network.biases, count, 0),
-                           network.output_bias};
+Network<Scalar> standardised(Network<Scalar> standard, const GaussianInputs<Scalar>& inputs) {
+  const Index count = standard.weights.cols();
+  if (standard.top.size() == 0) standard.top.setOnes(count);
+  if (standard.biases.size() == 0) standard.biases.setZero(count);
   for (Index p = 0; p < count && inputs.mean().size() > 0; ++p)
-    standard.biases(p) += network.weights.col(p).dot(inputs.mean());
+    standard.biases(p) += standard.weights.col(p).dot(inputs.mean());
   const Matrix<Scalar>& factor = inputs.factor();
   if (factor.size() == 0) return standard;
-  standard.weights = matrix_product<Scalar>(factor.transpose(), network.weights);
+  const Matrix<Scalar> weights = std::move(standard.weights);
+  standard.weights = matrix_product<Scalar>(factor.transpose(), weights);
   // A neuron in the covariance's null space must come out as zero, not as rounding noise with a direction.
   using std::abs;
   Vector<Scalar> peaks = Vector<Scalar>::Zero(factor.rows());
@@ -28,7 +29,7 @@ Network<Scalar> standardised(const Network<Scalar>& network, const GaussianInput
   }
   for (Index p = 0; p < count; ++p) {
     Scalar terms(0);
-    for (Index k = 0; k < factor.rows(); ++k) terms += peaks(k) * abs(network.weights(k, p));
+    for (Index k = 0; k < factor.rows(); ++k) terms += peaks(k) * abs(weights(k, p));
     auto column = standard.weights.col(p);
     if (column.cwiseAbs().maxCoeff() <= 4 * epsilon<Scalar>() * terms) column.setZero();
   }
@@ -105,13 +106,15 @@ class NetworkCoordinates {
 
   /// Takes moves of parameter columns to moves of standard columns.
   Matrix<Scalar> push_forward(const MatrixView<Scalar>& moves) const {
+    if (is_standard()) return moves;
     const Index count = moves.cols();
     const Network<Scalar> still{Matrix<Scalar>::Zero(dimension_, count), Vector<Scalar>::Zero(count)};
     return NetworkCoordinates(standard_dimension(), all_trained, {}).pack(standardised(unpack(moves, still), inputs_));
   }
 
   /// The transpose of `push_forward`: takes derivatives in standard columns to derivatives in parameter columns.
-  Matrix<Scalar> pull_back(const Matrix<Scalar>& slopes) const {
+  Matrix<Scalar> pull_back(Matrix<Scalar> slopes) const {
+    if (is_standard()) return slopes;
     const Index r = standard_dimension();
     Matrix<Scalar> result(rows(), slopes.cols());
     if (trained_.weights) {
@@ -164,6 +167,8 @@ class NetworkCoordinates {
   bool has_mean() const { return inputs_.mean().size() > 0; }
 
  private:
+  bool is_standard() const { return is_white() && !has_mean() && rows() == dimension_ + 2; }
+
   Index dimension_;
   Trained trained_;
   GaussianInputs<Scalar> inputs_;

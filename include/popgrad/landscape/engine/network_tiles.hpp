@@ -18,9 +18,13 @@ class NetworkTiles {
   virtual ~NetworkTiles() = default;
 
   /// Writes the gradient in the weights to the top rows of `result`, and that in the top weights to the next row if
-  /// there is one. Returns false, with `result` untouched, for students that need the sums over pairs.
+  /// there is one. Returns false, with `result` untouched, for students that need another path.
   virtual bool gradient(const char* function, const MatrixView<Scalar>& weights, const Scalar* top,
                         MatrixSlot<Scalar> result) const = 0;
+
+  /// The Hessian times `moves`, which have the rows of such a gradient. Nothing for students that need another path.
+  virtual std::optional<Matrix<Scalar>> hessian_times(const MatrixView<Scalar>& weights, const Scalar* top,
+                                                      const MatrixView<Scalar>& moves) const = 0;
 
   /// Writes the gradient in the biases, which are zero, to the last row of `result`, and returns the mean error.
   virtual Scalar bias_gradient(const Network<Scalar>& student, Matrix<Scalar>& result) const = 0;
@@ -41,7 +45,7 @@ class RampTiles final : public NetworkTiles<Scalar> {
   bool gradient(const char* function, const MatrixView<Scalar>& weights, const Scalar* top,
                 MatrixSlot<Scalar> result) const override {
     const Index d = weights.rows();
-    const TopWeights<Scalar> own{1, top};
+    const auto own = TopWeights<Scalar>::of_students(top);
     const bool with_top = result.rows() > d;
     // By homogeneity a ∂J/∂a = w·∂J/∂w, which tells nothing where a is zero.
     for (Index i = 0; with_top && i < weights.cols(); ++i) {
@@ -54,10 +58,15 @@ class RampTiles final : public NetworkTiles<Scalar> {
     return true;
   }
 
-  /// The residual's even part meets the mean of the slope, and its odd part the slope's jump.
+  std::optional<Matrix<Scalar>> hessian_times(const MatrixView<Scalar>& weights, const Scalar* top,
+                                              const MatrixView<Scalar>& moves) const override {
+    return tiled_.hessian_times(weights, TopWeights<Scalar>::of_students(top), moves, leak_);
+  }
+
+  /// ∂J/∂b_i = a_i E[r σ′(z_i)] = a_i (1 − ℓ)(1 + ℓ)/2 · φ(0) (Σ c_p |u_p| + e_i·Σ c_p u_p).
   Scalar bias_gradient(const Network<Scalar>& student, Matrix<Scalar>& result) const override {
     const Polar<Scalar> u = polar(student.weights);
-    const Vector<Scalar> linear = linear_part(student.weights, {1, student.top.data()});
+    const Vector<Scalar> linear = linear_part(student.weights, TopWeights<Scalar>::of_students(student.top.data()));
     const Scalar factor = (1 - leak_) * normal_density(Scalar(0));
     const Scalar mass = student.top.dot(u.norms) - teacher_.top.dot(polar(teacher_.weights).norms);
     for (Index i = 0; i < u.norms.size(); ++i) {
@@ -86,7 +95,7 @@ class RampTiles final : public NetworkTiles<Scalar> {
   }
 
  private:
-  TopWeights<Scalar> teacher_top() const { return {-1, teacher_.top.data()}; }
+  TopWeights<Scalar> teacher_top() const { return TopWeights<Scalar>::of_teachers(teacher_.top.data()); }
   Scalar slope_at_kink() const { return leak_ == -1 ? 0 : leak_; }
 
   /// Σ c_p u_p.
@@ -117,14 +126,14 @@ template <class Scalar>
 class ErfTiles final : public NetworkTiles<Scalar> {
  public:
   explicit ErfTiles(const Network<Scalar>& teacher)
-      : is_usable_(pack(teacher.weights, {-1, teacher.top.data()}, teachers_)) {}
+      : is_usable_(pack(teacher.weights, TopWeights<Scalar>::of_teachers(teacher.top.data()), teachers_)) {}
 
   bool gradient(const char* /*function*/, const MatrixView<Scalar>& weights, const Scalar* top,
                 MatrixSlot<Scalar> result) const override {
     thread_local Workspace workspace;
     Workspace& work = workspace;
     const Index d = weights.rows();
-    const TopWeights<Scalar> own{1, top};
+    const auto own = TopWeights<Scalar>::of_students(top);
     if (!is_usable_ || weights.cols() == 0 || !pack(weights, own, work.students)) return false;
     const Scalar factor = 2 / pi<Scalar>();
     const auto shrink = [&](Index i) { return work.students.scaling(i).shrink; };
@@ -145,6 +154,14 @@ class ErfTiles final : public NetworkTiles<Scalar> {
       result(d, i) = factor * arcsines;
     }
     return true;
+  }
+
+  /// Its error grows like ε |u|³, so long neurons take the series.
+  std::optional<Matrix<Scalar>> hessian_times(const MatrixView<Scalar>& weights, const Scalar* top,
+                                              const MatrixView<Scalar>& moves) const override {
+    if (!is_usable_) return std::nullopt;
+    return tiled_hessian_times(ErfCurvature(), weights, TopWeights<Scalar>::of_students(top), teachers_, moves,
+                               Scalar(64));
   }
 
   /// The residual is odd in x, and its derivative in a bias even.
@@ -176,20 +193,5 @@ class ErfTiles final : public NetworkTiles<Scalar> {
   TileNeurons<Vec> teachers_;
   bool is_usable_;
 };
-
-/// The tiles of a standardised teacher, or null if it has biases or the activation has no tiles.
-template <class Scalar, class Activation>
-std::shared_ptr<const NetworkTiles<Scalar>> make_tiles([[maybe_unused]] const char* function,
-                                                       const Network<Scalar>& teacher,
-                                                       [[maybe_unused]] const Activation& activation) {
-  if (!teacher.biases.isZero(0)) return nullptr;
-  if constexpr (is_vectorised<Scalar> && Kernel<Activation>::homogeneous) {
-    return std::make_shared<RampTiles<Scalar>>(function, teacher, Scalar(Kernel<Activation>::leak(activation)));
-  } else if constexpr (is_vectorised<Scalar> && std::is_same_v<Activation, Erf>) {
-    return std::make_shared<ErfTiles<Scalar>>(teacher);
-  } else {
-    return nullptr;
-  }
-}
 
 }  // namespace popgrad::detail

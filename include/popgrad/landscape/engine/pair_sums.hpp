@@ -8,6 +8,8 @@
 /// a column holds the weights alone, and no branch depends on a rounded value, so the scalar may be an interval.
 #pragma once
 
+#include <vector>
+
 #include "popgrad/core/parallel.hpp"
 #include "popgrad/kernel/relu.hpp"
 #include "popgrad/landscape/engine/residual.hpp"
@@ -45,7 +47,10 @@ struct HessianTerm {
   }
 };
 
-/// `PairKernel` is `UnbiasedRelu` or an `AnyActivation`.
+/// For each of a residual's first neurons, some of its partners.
+using PartnerLists = std::vector<std::vector<Index>>;
+
+/// `PairKernel` is `UnbiasedRelu` or a `ResidualKernel`.
 template <class ScalarType, class PairKernel = UnbiasedRelu>
 class PairSums {
  public:
@@ -53,10 +58,10 @@ class PairSums {
   static constexpr bool weights_only = std::is_same_v<PairKernel, UnbiasedRelu>;
 
   /// `depth` is the highest derivative that the pre-activations are asked for. `function` is named in errors.
-  explicit PairSums(const Residual<Scalar>& residual, const PairKernel& kernel = unbiased_relu,
-                    const char* function = "", Need depth = Need::hessian)
+  explicit PairSums(const Residual<Scalar>& residual, PairKernel kernel = {}, const char* function = "",
+                    Need depth = Need::hessian)
       : function_(function),
-        kernel_(kernel),
+        kernel_(std::move(kernel)),
         depth_(depth),
         students_(residual.students),
         unit_(weights_only ? safe_unit(residual.neurons) : Scalar(1)),
@@ -73,6 +78,24 @@ class PairSums {
 
   /// Sets c₀ so that E r = 0.
   void centre() { constant_ = -neurons_mean(); }
+
+  /// From now on derivatives take only these pairs, and no constant. The lists must outlive the sums.
+  void restrict_to(const PartnerLists& partners) {
+    only_ = &partners;
+    constant_ = Scalar(0);
+  }
+
+  /// What the pairs of `restrict_to` add to the loss. Two neurons that both have a list are in each other's.
+  Scalar restricted_loss() const {
+    const auto count = static_cast<Index>(only_->size());
+    Vector<Scalar> rows = Vector<Scalar>::Zero(count);
+    for_each(count, 0, [&](Index p) {
+      visit_partners(p, Need::loss, [&](Index q, const Scalar& c, const PairMoments<Scalar>& m, const auto& /*n*/) {
+        rows(p) += top_(p) * c * m.value / (q < count ? 2 : 1);
+      });
+    });
+    return rows.sum();
+  }
 
   /// E r, the derivative in the student's output bias.
   Scalar mean_error() const { return neurons_mean() + constant_; }
@@ -142,7 +165,9 @@ class PairSums {
  private:
   template <class Body>
   void for_each(Index count, Index cost, const Body& body) const {
-    parallel_for(count, worth_threads(count * top_.size() * (kernel_.cost + cost + 4 * dimension())), body);
+    Index pairs = only_ != nullptr ? 0 : count * top_.size();
+    for (Index i = 0; only_ != nullptr && i < count; ++i) pairs += static_cast<Index>((*only_)[i].size());
+    parallel_for(count, worth_threads(pairs * (kernel_.cost + cost + 4 * dimension())), body);
   }
 
   std::string name_of(Index p) const {
@@ -166,7 +191,7 @@ class PairSums {
       return kernel_.moments(norm, other_norm, angle, need);
     } else {
       try {
-        return kernel_.moments({norm, biases_(p), other_norm, biases_(q), angle.cosine, angle.sine},
+        return kernel_.moments(students_, p, q, {norm, biases_(p), other_norm, biases_(q), angle.cosine, angle.sine},
                                (std::min)(need, depth_));
       } catch (const QuadratureFailure& failure) {
         throw_domain_error(function_, "at ", name_of(p), " and ", name_of(q), ", ", failure.what());
@@ -178,8 +203,9 @@ class PairSums {
   template <class Visit>
   void visit_constant(Index p, Need need, const Scalar& constant, const Visit& visit) const {
     try {
-      visit(top_.size(), Scalar(constant / kernel_.level),
-            kernel_.constant_moments(against_bias(neurons_.norms(p), biases_(p)), (std::min)(need, depth_)),
+      visit(top_.size(), constant,
+            kernel_.moments(students_, p, PairKernel::constant, against_bias(neurons_.norms(p), biases_(p)),
+                            (std::min)(need, depth_)),
             Vector<Scalar>::Zero(dimension()).eval());
     } catch (const QuadratureFailure& failure) {
       throw_domain_error(function_, "at ", name_of(p), ", ", failure.what());
@@ -190,7 +216,9 @@ class PairSums {
   template <class Visit>
   void visit_partners(Index i, Need need, const Visit& visit) const {
     Vector<Scalar> normal;
-    for (Index q = 0; q < top_.size(); ++q) {
+    const Index count = only_ != nullptr ? static_cast<Index>((*only_)[i].size()) : top_.size();
+    for (Index n = 0; n < count; ++n) {
+      const Index q = only_ != nullptr ? (*only_)[i][n] : n;
       const PairMoments<Scalar> pair_moments = moments(i, q, need, normal);
       visit(q, top_(q), pair_moments, normal);
     }
@@ -232,7 +260,7 @@ class PairSums {
   }
 
   const char* function_;
-  const PairKernel& kernel_;
+  PairKernel kernel_;
   Need depth_;
   Index students_;
   Scalar unit_;  ///< of the norms
@@ -240,6 +268,7 @@ class PairSums {
   Vector<Scalar> top_;
   Vector<Scalar> biases_;
   Scalar constant_;
+  const PartnerLists* only_ = nullptr;
 };
 
 /// Of a ReLU residual without biases.

@@ -1,7 +1,10 @@
-/// The ReLU gradient by tiles: the path of floats and doubles.
+/// The ReLU gradient and Hessian product by tiles: the path of floats and doubles.
 #pragma once
 
+#include <optional>
+
 #include "popgrad/landscape/engine/residual.hpp"
+#include "popgrad/simd/cosine_hessian.hpp"
 #include "popgrad/simd/few_pairs.hpp"
 #include "popgrad/simd/relu_lanes.hpp"
 #include "popgrad/simd/tile.hpp"
@@ -11,13 +14,21 @@ namespace popgrad::detail {
 template <class Scalar>
 using MatrixSlot = Eigen::Ref<Matrix<Scalar>>;
 
-/// Top weights as a function of the neuron's index: the same for all, or each its own.
+/// The c_p of one network's neurons in the residual: a student's top weight, or the negative of a teacher's.
 template <class Scalar>
-struct TopWeights {
-  Scalar common;
-  const Scalar* each = nullptr;
+class TopWeights {
+ public:
+  /// Null stands for top weights of 1.
+  static TopWeights of_students(const Scalar* top = nullptr) { return {1, top}; }
+  static TopWeights of_teachers(const Scalar* top = nullptr) { return {-1, top}; }
 
-  Scalar operator()(Index p) const { return each != nullptr ? common * each[p] : common; }
+  Scalar operator()(Index p) const { return each_ != nullptr ? sign_ * each_[p] : sign_; }
+
+ private:
+  TopWeights(Scalar sign, const Scalar* each) : sign_(sign), each_(each) {}
+
+  Scalar sign_;
+  const Scalar* each_;
 };
 
 /// Keeps ReLU teachers packed, and gives the gradient of any students against them.
@@ -39,9 +50,7 @@ class TiledGradient {
     if (!is_huge_ && Few::suits(students.rows(), students.cols(), teachers_.count()) &&
         Few::write(
             students, teachers_, result,
-            [&](Index i, Scalar squared_norm, TileScaling<Scalar>& by) {
-              return scale_plainly(squared_norm, top(i), by);
-            },
+            [&](Index i, Scalar squared_norm) { return plain_scaling(squared_norm, top(i)); },
             [&](Index i) { return top(i) * (1 / (2 * pi<Scalar>())); })) {
       return;
     }
@@ -62,6 +71,14 @@ class TiledGradient {
                     [&](Index i) { return work.students.scaling(i).shrink == 0 ? 0 : factor * top(i); });
   }
 
+  /// The Hessian times `moves`, for the ramp with the slope `leak` below zero. A last row of the moves beyond the
+  /// weights is that of the top weights. Nothing for neurons that are zero, not finite, or near the ends of the range.
+  std::optional<Matrix<Scalar>> hessian_times(const MatrixView<Scalar>& students, const TopWeights<Scalar>& top,
+                                              const MatrixView<Scalar>& moves, Scalar leak = 0) const {
+    if (is_huge_) return std::nullopt;
+    return tiled_hessian_times(RampCurvature<Scalar>{leak}, students, top, teachers_, moves, Limits::max());
+  }
+
  private:
   using Limits = std::numeric_limits<Scalar>;
 
@@ -71,12 +88,11 @@ class TiledGradient {
     TileSums<ReluTileKernel<Scalar>, Vec> sums;
   };
 
-  /// NaN, infinity and zero all make this return false, so ordinary neurons need no other check.
-  static POPGRAD_INLINE bool scale_plainly(Scalar squared_norm, Scalar top, TileScaling<Scalar>& by) {
-    if (!(squared_norm > Limits::min() / Limits::epsilon() && squared_norm <= Limits::max())) return false;
+  /// NaN, infinity and zero all give nothing, so ordinary neurons need no other check.
+  static POPGRAD_INLINE std::optional<TileScaling<Scalar>> plain_scaling(Scalar squared_norm, Scalar top) {
+    if (!is_plain_square(squared_norm)) return std::nullopt;
     const Scalar norm = Eigen::numext::sqrt(squared_norm);
-    by = {1, 1 / norm, top * norm};
-    return true;
+    return TileScaling<Scalar>{1, 1 / norm, top * norm};
   }
 
   /// Packs neurons with masses c_p |u_p| / unit. Returns false if a sum of them could overflow.
@@ -84,8 +100,7 @@ class TiledGradient {
                    const TopWeights<Scalar>& top, Scalar unit, TileNeurons<Vec>& packed) {
     bool is_safe = true;
     packed.assign(neurons, [&](Index p, Scalar squared_norm) {
-      TileScaling<Scalar> by{};
-      if (unit == 1 && scale_plainly(squared_norm, top(p), by)) return by;
+      if (const auto by = plain_scaling(squared_norm, top(p)); by && unit == 1) return *by;
       return careful_scaling(function, name, neurons, p, top(p), unit, is_safe);
     });
     return is_safe;
@@ -107,5 +122,10 @@ class TiledGradient {
   TileNeurons<Vec> teachers_;
   bool is_huge_ = false;
 };
+
+struct NoTiles {};
+
+template <class Scalar>
+using TilesIfAny = std::conditional_t<is_vectorised<Scalar>, TiledGradient<Scalar>, NoTiles>;
 
 }  // namespace popgrad::detail

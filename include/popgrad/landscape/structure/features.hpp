@@ -82,16 +82,18 @@ Network<Scalar> merged(const ActivationShape<Scalar>& activation, const Network<
 /// A neuron for each feature that adds to the output, labelled with its bias and its weight, in multiples of the
 /// teacher's heaviest. A sign that the activation's parity leaves open is settled by listing both.
 template <class Scalar>
-CanonicalForm<Scalar> canonical_form(const ActivationShape<Scalar>& activation, const Network<Scalar>& student,
+CanonicalForm<Scalar> canonical_form(const ActivationShape<Scalar>& own_activation, const Network<Scalar>& student,
+                                     const ActivationShape<Scalar>& teacher_activation,
                                      const Network<Scalar>& merged_teacher, const Scalar& tolerance) {
   using std::abs;
   const Index d = student.weights.rows();
-  const Network<Scalar> own = merged(activation, student, tolerance);
+  const Network<Scalar> own = merged(own_activation, student, tolerance);
   const Scalar heaviest = largest_entry(largest_entry(merged_teacher.top) > 0 ? merged_teacher.top : own.top);
-  const auto terms_of = [&](const Network<Scalar>& network) -> Vector<Scalar> {
+  const auto terms_of = [&](const ActivationShape<Scalar>& activation,
+                            const Network<Scalar>& network) -> Vector<Scalar> {
     return network.top.cwiseAbs().cwiseProduct(neuron_sizes(activation, network).values);
   };
-  const Vector<Scalar> terms[] = {terms_of(own), terms_of(merged_teacher)};
+  const Vector<Scalar> terms[] = {terms_of(own_activation, own), terms_of(teacher_activation, merged_teacher)};
   const Scalar negligible = tolerance * largest_entry(terms[terms[1].size() > 0 ? 1 : 0]);
 
   Matrix<Scalar> columns(d + 2, 2 * (own.top.size() + merged_teacher.top.size()));
@@ -99,6 +101,7 @@ CanonicalForm<Scalar> canonical_form(const ActivationShape<Scalar>& activation, 
   Index students = 0;
   for (const int part : {0, 1}) {
     const Network<Scalar>& network = part == 0 ? own : merged_teacher;
+    const ActivationShape<Scalar>& activation = part == 0 ? own_activation : teacher_activation;
     students = count;
     for (Index p = 0; p < network.top.size(); ++p) {
       if (terms[part](p) <= negligible) continue;

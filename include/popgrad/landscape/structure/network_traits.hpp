@@ -6,11 +6,16 @@
 namespace popgrad::detail {
 
 template <class Scalar>
+std::string description_of(const ActivationShape<Scalar>& activation) {
+  const bool has_slope = activation.homogeneous && activation.leak() != 0;
+  return has_slope ? concatenate(activation.name, " of slope ", activation.leak()) : activation.name;
+}
+
+template <class Scalar>
 std::string description_of(const NetworkSpec<Scalar>& spec) {
   const Trained trained = spec.coordinates.trained();
-  std::string text = spec.activation.name;
-  if (spec.activation.homogeneous && spec.activation.leak() != 0)
-    text += concatenate(" of slope ", spec.activation.leak());
+  std::string text = description_of(spec.activation);
+  if (spec.own_teacher_activation) text += ", a teacher with " + description_of(spec.teacher_activation());
   text += concatenate(", training", trained.weights ? " weights" : "", trained.top ? " top" : "",
                       trained.biases ? " biases" : "");
   if (spec.coordinates.has_mean()) text += ", inputs with a mean";
@@ -33,8 +38,8 @@ LandscapeTraits<Scalar> network_traits(const std::shared_ptr<const NetworkSpec<S
     return flat_directions(*spec, point, tolerance);
   };
   traits.canonical_form = [spec](const Point& point, const Scalar& tolerance) {
-    return canonical_form(spec->activation, spec->standard(point),
-                          merged(spec->activation, spec->standard_teacher, tolerance), tolerance);
+    return canonical_form(spec->activation, spec->standard(point), spec->teacher_activation(),
+                          merged(spec->teacher_activation(), spec->standard_teacher, tolerance), tolerance);
   };
   traits.function_distance = [spec](const Point& first, const Point& second) {
     return Scalar(sqrt(2 * spec->loss_between(spec->standard(first), spec->standard(second))));

@@ -31,8 +31,13 @@ struct NetworkSpec {
   OutputBias output_bias;
   ActivationShape<Scalar> activation;
   bool has_loss_in_doubles;  ///< for floats
-  /// The loss of one standardised network against another.
+  /// The loss of one standardised student against another.
   std::function<Scalar(const Network<Scalar>&, const Network<Scalar>&)> loss_between;
+  std::optional<ActivationShape<Scalar>> own_teacher_activation{};  ///< only if it may differ from the student's
+
+  const ActivationShape<Scalar>& teacher_activation() const {
+    return own_teacher_activation ? *own_teacher_activation : activation;
+  }
 
   Network<Scalar> student(const Matrix<Scalar>& point) const { return coordinates.unpack(point, fixed); }
   Network<Scalar> standard(const Matrix<Scalar>& point) const {
@@ -42,15 +47,21 @@ struct NetworkSpec {
   /// The number of students, or 0 if any will do.
   Index width() const { return (std::max)({fixed.weights.cols(), fixed.top.size(), fixed.biases.size()}); }
 
+  /// Whether the weights are trained, on standard inputs, with one activation and no bias of any kind.
+  bool is_unbiased() const {
+    const auto has_no_biases = [](const Network<Scalar>& network) {
+      return (network.biases.array() == Scalar(0)).all();
+    };
+    return coordinates.trained().weights && !coordinates.trained().biases && coordinates.is_white() &&
+           !coordinates.has_mean() && output_bias == OutputBias::fixed && fixed.output_bias == teacher.output_bias &&
+           has_no_biases(teacher) && has_no_biases(fixed) && !own_teacher_activation;
+  }
+
   /// Whether it is the landscape of `Landscape(teacher.weights)`.
   bool is_plain_relu() const {
-    const auto has_plain_parts = [](const Network<Scalar>& network) {
-      return (network.top.array() == Scalar(1)).all() && (network.biases.array() == Scalar(0)).all();
-    };
-    return activation.homogeneous && activation.leak() == 0 && coordinates.trained().weights &&
-           coordinates.rows() == coordinates.dimension() && coordinates.is_white() && !coordinates.has_mean() &&
-           output_bias == OutputBias::fixed && fixed.output_bias == teacher.output_bias && has_plain_parts(teacher) &&
-           has_plain_parts(fixed);
+    const auto has_plain_top = [](const Network<Scalar>& network) { return (network.top.array() == Scalar(1)).all(); };
+    return is_unbiased() && activation.homogeneous && activation.leak() == 0 && !coordinates.trained().top &&
+           has_plain_top(teacher) && has_plain_top(fixed);
   }
 };
 
@@ -73,7 +84,8 @@ template <class Model>
 struct Capabilities {
   using Scalar = typename Model::Scalar;
 
-  /// The network whose loss this is, with nothing added, or null. Lanes and certificates work on that.
+  /// The network whose loss this is, with one activation and nothing added, or null. Lanes and certificates work on
+  /// that.
   static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& /*model*/) { return nullptr; }
 
   /// The landscape in units in which nothing overflows or underflows near `point`, if its own will not do.

@@ -108,6 +108,7 @@ bool can_copy(const NetworkSpec<Scalar>& spec, const Network<Scalar>& own, const
 
 template <class Scalar>
 bool reaches_zero_loss(const NetworkSpec<Scalar>& spec, Index students) {
+  if (spec.own_teacher_activation) return false;
   if (spec.output_bias == OutputBias::fixed && spec.fixed.output_bias != spec.teacher.output_bias) return false;
   const Network<Scalar> own = standardised(spec.student(Matrix<Scalar>::Zero(spec.coordinates.rows(), students)), {});
   const Network<Scalar> teacher = standardised(spec.teacher, {});

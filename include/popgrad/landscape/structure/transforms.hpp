@@ -106,7 +106,7 @@ std::optional<Rescaled<NetworkParts<Scalar>>> rescaled_parts([[maybe_unused]] co
                           ? 0
                           : or_one((std::max)(largest_exponent(inputs.factor()), largest_exponent(inputs.mean())));
     NetworkExponents own = exponents_of(spec.student(point), homogeneous, input);
-    NetworkExponents teacher = exponents_of(spec.teacher, homogeneous, input);
+    NetworkExponents teacher = exponents_of(spec.teacher, spec.teacher_activation().homogeneous, input);
     const int output = or_one((std::max)(own.output(), teacher.output()));
 
     // Students that are smaller than the teacher will grow, in the layers that are trained.
@@ -115,7 +115,7 @@ std::optional<Rescaled<NetworkParts<Scalar>>> rescaled_parts([[maybe_unused]] co
       own.preactivation += (output - own.output()) / (coordinates.trained().top ? 2 : 1);
     }
     own.top = output - own.preactivation;
-    teacher.preactivation = homogeneous ? output - or_one(teacher.top) : 0;
+    teacher.preactivation = spec.teacher_activation().homogeneous ? output - or_one(teacher.top) : 0;
     teacher.top = output - teacher.preactivation;
     const int farthest =
         (std::max)({std::abs(input), std::abs(own.top), std::abs(own.preactivation), std::abs(output)});

@@ -58,7 +58,7 @@ template <class Scalar>
 class NetworkUnits {
  public:
   explicit NetworkUnits(std::shared_ptr<const NetworkSpec<Scalar>> spec)
-      : spec_(std::move(spec)), teacher_(neuron_sizes(spec_->activation, spec_->standard_teacher)) {
+      : spec_(std::move(spec)), teacher_(neuron_sizes(spec_->teacher_activation(), spec_->standard_teacher)) {
     using std::abs, std::hypot;
     const Network<Scalar>& teacher = spec_->standard_teacher;
     const bool is_centred = spec_->output_bias == OutputBias::optimal;

@@ -1,4 +1,5 @@
-/// The fast way through a census of plain ReLU: runs share the lanes of a vector, and momentum shortens their tails.
+/// The fast way through a census of ReLU or Erf without biases: runs share the lanes of a vector, and momentum shortens
+/// their tails.
 #pragma once
 
 #include <array>
@@ -13,13 +14,19 @@ namespace popgrad::detail {
 template <class Scalar>
 bool suits_lanes(const Problem<Scalar>& landscape, Index students, const DescentOptions& options) {
   const auto network = landscape.network();
-  if (!network || !network->is_plain_relu()) return false;
-  const Matrix<Scalar>& teachers = network->teacher.weights;
-  const Index d = teachers.rows();
-  const Index count = students + teachers.cols();
-  const Scalar size = largest_entry(teachers);
-  return (d + students) * count <= 16384 && d <= 4 * count && options.max_steps >= 1000 && size > Scalar(0x1p-20) &&
-         size < Scalar(0x1p20);
+  if (!network || !network->is_unbiased()) return false;
+  const ActivationShape<Scalar>& activation = network->activation;
+  if (activation.homogeneous ? activation.leak() != 0 : activation.name != "Erf") return false;
+  const Network<Scalar>& teacher = network->standard_teacher;
+  const Index d = teacher.weights.rows();
+  const Index count = students + teacher.weights.cols();
+  const auto is_ordinary = [](Scalar size, Scalar most) { return size > Scalar(0x1p-20) && size < most; };
+  // Under Erf, 1 − c² loses ε |u|².
+  const Scalar longest = activation.homogeneous ? Scalar(0x1p20) : Scalar(0x1p5);
+  return (d + students) * count <= 16384 && d <= 4 * count && options.max_steps >= 1000 &&
+         is_ordinary(largest_entry(teacher.weights), longest) &&
+         is_ordinary(largest_entry(teacher.top), Scalar(0x1p20)) &&
+         (network->fixed.top.size() == 0 || is_ordinary(largest_entry(network->fixed.top), Scalar(0x1p20)));
 }
 
 /// `Runs` hands out starts by `take(run, start)`, and is told of ends by `finish(run, descent)`. A run that lanes
@@ -32,8 +39,12 @@ class LaneDescent {
       : landscape_(landscape),
         options_(options),
         runs_(runs),
-        steps_(landscape.traits().teacher.weights, students, static_cast<Scalar>(options.step)),
-        shortest_teacher_(column_norms(landscape.traits().teacher.weights).minCoeff()) {}
+        network_(landscape.network()),
+        steps_(*network_, students, static_cast<Scalar>(options.step)) {
+    const Network<Scalar>& teacher = network_->standard_teacher;
+    const Vector<Scalar> sizes = column_norms(teacher.weights).cwiseProduct(teacher.top).cwiseAbs();
+    weakest_teacher_ = sizes.minCoeff() * teacher.top.cwiseAbs().minCoeff();
+  }
 
   void run() {
     for (int lane = 0; lane < Vec::size; ++lane) refill(lane);
@@ -51,14 +62,14 @@ class LaneDescent {
  private:
   static constexpr int burst = 25;
 
-  /// Once its gradient is small beside every neuron's norm, a run is close to a critical point and far from a kink.
+  /// Once its gradient is small beside every neuron's a² |u|, a run is close to a critical point and far from a kink.
   /// Momentum hastens the decay of the stable directions there. An unstable one grows faster but keeps its sign, so the
   /// run leaves a saddle on the same side, and plain steps take over again as it does. Thresholds ten times higher
   /// change about 1 end in 2000.
   Scalar momentum_at(int index, Scalar gradient_norm) const {
-    const Scalar shortest = std::min(shortest_teacher_, steps_.norms(index).minCoeff());
-    if (gradient_norm < Scalar(1e-4) * shortest) return Scalar(0.9);
-    return gradient_norm < Scalar(1e-3) * shortest ? Scalar(0.75) : 0;
+    const Scalar weakest = std::min(weakest_teacher_, steps_.weakest_pull(index));
+    if (gradient_norm < Scalar(1e-4) * weakest) return Scalar(0.9);
+    return gradient_norm < Scalar(1e-3) * weakest ? Scalar(0.75) : 0;
   }
 
   struct Lane {
@@ -73,7 +84,8 @@ class LaneDescent {
     lane = Lane{};
     for (Index run = 0; runs_.take(run, lane.start);) {
       // Plain descent keeps equal students equal to the last bit, and lanes do not.
-      if (parallel_sums(lane.start, 16 * epsilon<Scalar>()).cols() < lane.start.cols()) {
+      const auto distinct = features(network_->activation, network_->standard(lane.start), 16 * epsilon<Scalar>());
+      if (static_cast<Index>(distinct.size()) < lane.start.cols()) {
         runs_.descend_plainly(run, lane.start);
         continue;
       }
@@ -120,8 +132,9 @@ class LaneDescent {
   const Problem<Scalar>& landscape_;
   const DescentOptions& options_;
   Runs& runs_;
+  std::shared_ptr<const NetworkSpec<Scalar>> network_;
   LaneSteps<Vec> steps_;
-  Scalar shortest_teacher_;
+  Scalar weakest_teacher_;
   std::array<Lane, Vec::size> lanes_;
   Matrix<Scalar> point_;
   Matrix<Scalar> gradient_;

@@ -1,13 +1,18 @@
-/// Steps of descent for several plain ReLU runs at once, one in each lane of a vector.
+/// Steps of descent for several runs at once, one in each lane of a vector: of ReLU or Erf networks without biases.
 ///
-/// Lanes never meet, so a run's result does not depend on its lane or its neighbours. No lane is padding, each pair of
+/// Both have the overlap m m′ κ(f·f′), with f = s u. ReLU has s = 1/|u| and m = a |u|, and Erf s = 1/√(1 + |u|²) and
+/// m = a. With the lever l = m s, the gradient in u_i is l_i Σ_q [l_q other · u_q + m_q self · s_i u_i], as in
+/// tile.hpp.
+///
+/// No operation mixes lanes, so a run's result does not depend on its lane or its neighbours. No lane is padding, each pair of
 /// students is visited once, and teachers along the axes need no product.
 #pragma once
 
 #include <algorithm>
 
-#include "popgrad/core/angles.hpp"
-#include "popgrad/simd/relu_lanes.hpp"
+#include "popgrad/landscape/structure/spec.hpp"
+#include "popgrad/simd/erf_lanes.hpp"
+#include "popgrad/solve/census/lane_product.hpp"
 
 namespace popgrad::detail {
 
@@ -16,42 +21,64 @@ class LaneSteps {
  public:
   using Scalar = typename Vec::Scalar;
 
-  LaneSteps(const Matrix<Scalar>& teachers, Index students, Scalar step)
-      : d_(teachers.rows()), students_(students), rate_(step / (2 * pi<Scalar>())) {
-    const bool along_axes = teachers.cols() <= d_ && teachers.isDiagonal(0) && (teachers.diagonal().array() > 0).all();
-    axis_masses_ = Vector<Scalar>::Zero(d_);
-    if (along_axes) axis_masses_.head(teachers.cols()) = teachers.diagonal();
-    axes_ = along_axes ? teachers.cols() : 0;
-    count_ = students + teachers.cols() - axes_;
-    for (auto* neurons : {&now_, &before_}) neurons->assign(size(count_ * d_), 0);
+  LaneSteps(const NetworkSpec<Scalar>& network, Index students, Scalar step)
+      : model_(network.is_plain_relu() ? Model::plain : (network.activation.homogeneous ? Model::relu : Model::erf)),
+        trains_top_(network.coordinates.trained().top),
+        d_(network.coordinates.dimension()),
+        students_(students),
+        rate_(model_ == Model::erf ? 2 * step / pi<Scalar>() : step / (2 * pi<Scalar>())) {
+    const Network<Scalar>& teacher = network.standard_teacher;
+    const Matrix<Scalar>& weights = teacher.weights;
+    const bool along_axes = weights.cols() <= d_ && weights.isDiagonal(0) && (weights.diagonal().array() > 0).all();
+    axes_ = along_axes ? weights.cols() : 0;
+    count_ = students + weights.cols() - axes_;
+    now_.assign(size(count_ * d_ + students), 0);
     mixing_.assign(size(students * count_), 0);
-    for (auto* each : {&norms_, &inverse_norms_, &along_self_}) each->assign(size(count_), 0);
+    for (auto* each : {&shrinks_, &masses_, &levers_, &along_self_, &values_}) each->assign(size(count_), 0);
     momenta_.assign(size(1), 0);
-    for (Index q = students; q < count_; ++q) {
-      const Scalar norm = teachers.col(q - students).norm();
-      Vec::all(-norm).store(at(norms_, q));
-      Vec::all(norm > 0 ? 1 / norm : 0).store(at(inverse_norms_, q));
-      for (Index k = 0; k < d_; ++k) {
-        for (auto* neurons : {&now_, &before_}) Vec::all(teachers(k, q - students)).store(at(*neurons, q * d_ + k));
-      }
+    for (Index i = 0; i < students; ++i) {
+      Vec::all(network.fixed.top.size() > 0 ? network.fixed.top(i) : 1).store(at(now_, top_place(i)));
     }
+    for (Index j = 0, q = students; j < weights.cols(); ++j, ++q) {
+      const Scalar norm = weights.col(j).norm();
+      const Scalar shrink = model_ == Model::erf ? 1 / std::hypot(Scalar(1), norm) : (norm > 0 ? 1 / norm : 0);
+      const Scalar mass = model_ == Model::erf ? -teacher.top(j) : -teacher.top(j) * norm;
+      if (along_axes) {
+        axis_teachers_.push_back({mass, model_ == Model::erf ? norm * shrink : 1});
+        continue;
+      }
+      Vec::all(shrink).store(at(shrinks_, q));
+      Vec::all(mass).store(at(masses_, q));
+      Vec::all(mass * shrink).store(at(levers_, q));
+      for (Index k = 0; k < d_; ++k) Vec::all(weights(k, j)).store(at(now_, q * d_ + k));
+    }
+    before_ = now_;
   }
 
   void set_point(int lane, const Matrix<Scalar>& point) {
-    for (Index n = 0; n < point.size(); ++n) at(now_, n)[lane] = at(before_, n)[lane] = point(n);
+    for (Index i = 0; i < students_; ++i) {
+      for (Index k = 0; k < point.rows(); ++k)
+        at(now_, place(k, i))[lane] = at(before_, place(k, i))[lane] = point(k, i);
+    }
   }
 
   void get_point(int lane, Matrix<Scalar>& point) const {
-    point.resize(d_, students_);
-    for (Index n = 0; n < point.size(); ++n) point(n) = now_[size(n) + lane];
+    point.resize(trains_top_ ? d_ + 1 : d_, students_);
+    for (Index i = 0; i < students_; ++i) {
+      for (Index k = 0; k < point.rows(); ++k) point(k, i) = now_[size(place(k, i)) + lane];
+    }
   }
 
   /// A step adds this share of the step before it.
   void set_momentum(int lane, Scalar momentum) { momenta_[lane] = momentum; }
 
-  /// The students' norms, one step ago.
-  auto norms(int lane) const {
-    return Eigen::Map<const Vector<Scalar>, 0, Eigen::InnerStride<Vec::size>>(norms_.data() + lane, students_);
+  /// The least |m| times the least |l| of the students, one step ago: the size of the weakest term of the gradient.
+  Scalar weakest_pull(int lane) const {
+    const auto least = [&](const Buffer& buffer) {
+      using Strided = Eigen::Map<const Vector<Scalar>, 0, Eigen::InnerStride<Vec::size>>;
+      return Strided(buffer.data() + lane, students_).cwiseAbs().minCoeff();
+    };
+    return least(masses_) * least(levers_);
   }
 
   /// Takes `steps` steps, and writes the square of step · |∇J| at the last of them, for each lane.
@@ -61,150 +88,177 @@ class LaneSteps {
     step();
     const Vec momentum = Vec::load(momenta_.data());
     Vec sum = Vec::all(0);
-    for (Index n = 0; n < students_ * d_; ++n) {
+    const auto add = [&](Index n) {
       const Vec push = get(now_, n) - get(before_, n) - momentum * (get(before_, n) - get(two_before_, n));
       sum = multiply_add(push, push, sum);
-    }
+    };
+    for (Index n = 0; n < students_ * d_; ++n) add(n);
+    for (Index i = 0; i < students_; ++i) add(top_place(i));
     sum.store(squared_pushes);
   }
 
  private:
   using Buffer = AlignedBuffer<Scalar>;
+  using Product = LaneProduct<Vec>;
+  using Grid = typename Product::Grid;
 
-  /// A matrix of vectors.
-  struct Grid {
-    Scalar* data;
-    Index row_stride;
-    Index column_stride;
+  /// Plain ReLU has top weights of 1, and saves the products with them.
+  enum class Model { plain, relu, erf };
 
-    Scalar* at(Index row, Index column) const { return data + (row * row_stride + column * column_stride) * Vec::size; }
+  struct AxisTeacher {
+    Scalar mass;
+    Scalar length;  ///< of f
+  };
+
+  /// Σ m_q self, and Σ m_q κ for the top weights.
+  struct Sums {
+    Vec self;
+    Vec value;
   };
 
   static std::size_t size(Index vectors) { return static_cast<std::size_t>(vectors * Vec::size); }
   static Scalar* at(Buffer& buffer, Index n) { return buffer.data() + n * Vec::size; }
   static Vec get(const Buffer& buffer, Index n) { return Vec::load(buffer.data() + n * Vec::size); }
 
-  /// One block of out = a b, lane by lane, or of out += a b.
-  template <bool add, int Rows, int Columns>
-  static void multiply_block(const Grid& a, const Grid& b, const Grid& out, Index row, Index column, Index depth) {
-    Vec sums[Rows][Columns];
-    POPGRAD_UNROLL
-    for (int n = 0; n < Rows * Columns; ++n) {
-      sums[n / Columns][n % Columns] = add ? Vec::load(out.at(row + n / Columns, column + n % Columns)) : Vec::all(0);
+  /// A point's buffer holds the neurons, and then the students' top weights.
+  Index top_place(Index i) const { return count_ * d_ + i; }
+  Index place(Index row, Index i) const { return row < d_ ? i * d_ + row : top_place(i); }
+
+  /// Returns `other`, and sets `self` and κ.
+  template <Model model>
+  static POPGRAD_INLINE Vec kernel(const Vec& cosine, bool with_value, Sums& terms) {
+    if constexpr (model == Model::erf) {
+      const Pull<Vec> pull = ErfSlopeLanes::pull(cosine);
+      terms = {pull.self, with_value ? ErfValueLanes::pull(cosine).self : Vec::all(0)};
+      return pull.other;
+    } else {
+      const Pull<Vec> pull = ReluTileKernel<Scalar>::pull(cosine);
+      terms = {pull.self, multiply_add(cosine, pull.other, pull.self)};
+      return pull.other;
     }
-    for (Index t = 0; t < depth; ++t) {
-      Vec right[Columns];
-      POPGRAD_UNROLL
-      for (int c = 0; c < Columns; ++c) right[c] = Vec::load_once(b.at(t, column + c));
-      POPGRAD_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        const Vec left = Vec::load_once(a.at(row + r, t));
-        POPGRAD_UNROLL
-        for (int c = 0; c < Columns; ++c) sums[r][c] = multiply_add(left, right[c], sums[r][c]);
-      }
-    }
-    POPGRAD_UNROLL
-    for (int n = 0; n < Rows * Columns; ++n)
-      sums[n / Columns][n % Columns].store(out.at(row + n / Columns, column + n % Columns));
   }
 
-  template <bool add, int Rows>
-  static void multiply_rows(const Grid& a, const Grid& b, const Grid& out, Index row, Index column, Index end,
-                            Index depth) {
-    for (; end - column > 4 || end - column == 3; column += 3)
-      multiply_block<add, Rows, 3>(a, b, out, row, column, depth);
-    for (; end - column >= 2; column += 2) multiply_block<add, Rows, 2>(a, b, out, row, column, depth);
-    if (column < end) multiply_block<add, Rows, 1>(a, b, out, row, column, depth);
-  }
-
-  /// With `add`, out += a b. Without, out = a b on and above the diagonal.
-  template <bool add>
-  void multiply(const Grid& a, const Grid& b, const Grid& out, Index columns, Index depth) const {
-    Index row = 0;
-    for (; students_ - row >= 4; row += 4) multiply_rows<add, 4>(a, b, out, row, add ? 0 : row, columns, depth);
-    for (; students_ - row >= 2; row += 2) multiply_rows<add, 2>(a, b, out, row, add ? 0 : row, columns, depth);
-    if (row < students_) multiply_rows<add, 1>(a, b, out, row, add ? 0 : row, columns, depth);
-  }
-
-  /// By Eq 11 the next w_i is a combination of the neurons. Its coefficients go in row i of `mixing`, and the next
-  /// point overwrites the one before.
+  /// The next w_i is a combination of the neurons. Its coefficients go in row i of `mixing`, and the next point
+  /// overwrites the one before.
   void step() {
     const Grid neurons{now_.data(), d_, 1};
     const Grid mixing{mixing_.data(), count_, 1};
-    multiply<false>(neurons, {now_.data(), 1, d_}, mixing, count_, d_);
-    for (Index i = 0; i < students_; ++i) {
-      const Vec norm = sqrt(Vec::load(mixing.at(i, i)));
-      norm.store(at(norms_, i));
-      (Vec::all(1) / norm).store(at(inverse_norms_, i));
-      Vec::all(0).store(at(along_self_, i));
+    Product::template multiply<false>(neurons, {now_.data(), 1, d_}, mixing, students_, count_, d_);
+    switch (model_) {
+      case Model::plain:
+        find_coefficients<Model::plain>(mixing);
+        break;
+      case Model::relu:
+        find_coefficients<Model::relu>(mixing);
+        break;
+      case Model::erf:
+        find_coefficients<Model::erf>(mixing);
+        break;
     }
-    const Vec momentum = Vec::load(momenta_.data());
-    for (Index i = 0; i < students_; ++i) {
-      const Vec self = get(along_self_, i) + pull_of_neurons(i, mixing) - pull_of_axes(i, momentum);
-      const Vec own = multiply_add(self, get(inverse_norms_, i), Vec::all(pi<Scalar>()));
-      (Vec::all(1) + momentum - Vec::all(rate_) * own).store(mixing.at(i, i));
-    }
-    multiply<true>(mixing, neurons, {before_.data(), d_, 1}, d_, count_);
+    Product::template multiply<true>(mixing, neurons, {before_.data(), d_, 1}, students_, d_, count_);
     now_.swap(before_);
   }
 
-  /// Turns student i's inner products with the later neurons into coefficients. Returns Σ c_q |u_q| sin θ over them.
-  POPGRAD_INLINE Vec pull_of_neurons(Index i, const Grid mixing) {
-    const Vec norm = get(norms_, i);
-    const Vec inverse_norm = get(inverse_norms_, i);
-    const Vec rate = Vec::all(rate_);
-    const Vec minus_rate = Vec::all(-rate_);
-    const Scalar* const norms = norms_.data();
-    const Scalar* const inverse_norms = inverse_norms_.data();
-    Scalar* const along_self = along_self_.data();
-    Vec sum = Vec::all(0);
-    for (Index q = i + 1, students = students_, count = count_; q < count; ++q) {
-      auto [other, self] = ReluTileKernel<Scalar>::pull(Vec::load(mixing.at(i, q)) *
-                                                        (inverse_norm * Vec::load(inverse_norms + q * Vec::size)));
-      sum = multiply_add(self, Vec::load(norms + q * Vec::size), sum);
-      if (q < students) {
-        (other * minus_rate).store(mixing.at(i, q));
-        (other * minus_rate).store(mixing.at(q, i));
-        multiply_add(self, norm, Vec::load(along_self + q * Vec::size)).store(along_self + q * Vec::size);
+  /// Turns the inner products in `mixing` into coefficients, and takes the top weights' step.
+  template <Model model>
+  void find_coefficients(const Grid mixing) {
+    const Vec one = Vec::all(1);
+    const bool with_value = model != Model::plain && trains_top_;
+    for (Index i = 0; i < students_; ++i) {
+      const Vec square = Vec::load(mixing.at(i, i));
+      const Vec length = sqrt(model == Model::erf ? one + square : square);
+      const Vec shrink = one / length;
+      const Vec top = get(now_, top_place(i));
+      const Vec mass = model == Model::erf ? top : top * length;
+      shrink.store(at(shrinks_, i));
+      mass.store(at(masses_, i));
+      (model == Model::erf ? top * shrink : top).store(at(levers_, i));
+      // A student's pair with itself. Under Erf its other + self is (1 − c)/√(1 − c²), where 1 − c = s².
+      if constexpr (model == Model::erf) {
+        const Vec cosine = square * shrink * shrink;
+        (mass * shrink * inverse_sqrt(one + cosine)).store(at(along_self_, i));
+        (with_value ? mass * ErfValueLanes::pull(cosine).self : Vec::all(0)).store(at(values_, i));
       } else {
-        (other * rate).store(mixing.at(i, q));
+        Vec::all(0).store(at(along_self_, i));
+        (mass * Vec::all(pi<Scalar>())).store(at(values_, i));
       }
     }
-    return sum;
+    const Vec momentum = Vec::load(momenta_.data());
+    for (Index i = 0; i < students_; ++i) {
+      const Vec rate = Vec::all(-rate_) * get(levers_, i);
+      Sums sums{get(along_self_, i), get(values_, i)};
+      add_neurons<model>(i, rate, with_value, mixing, sums);
+      add_axes<model>(i, rate, with_value, momentum, sums);
+      const Vec itself = model == Model::erf ? Vec::all(0) : Vec::all(pi<Scalar>()) * get(levers_, i);
+      multiply_add(rate, multiply_add(sums.self, get(shrinks_, i), itself), one + momentum).store(mixing.at(i, i));
+      if (!with_value) continue;
+      const Vec slope = model == Model::erf ? sums.value : sums.value / get(shrinks_, i);
+      const Vec top = get(now_, top_place(i));
+      (top + momentum * (top - get(before_, top_place(i))) - Vec::all(rate_) * slope).store(at(before_, top_place(i)));
+    }
   }
 
-  /// Starts the next w_i with the terms of the momentum and of the teachers along the axes. Returns Σ |v| sin θ over
-  /// them.
-  POPGRAD_INLINE Vec pull_of_axes(Index i, Vec momentum) {
-    const Vec inverse_norm = get(inverse_norms_, i);
-    const Vec rate = Vec::all(rate_);
+  /// Of student i with the later neurons. `rate` is −step · l_i, with the kernel's constant.
+  template <Model model>
+  POPGRAD_INLINE void add_neurons(Index i, const Vec rate, bool with_value, const Grid mixing, Sums& sums) {
+    const Vec mass = get(masses_, i);
+    const Vec shrink = get(shrinks_, i);
+    const Scalar* const masses = masses_.data();
+    const Scalar* const shrinks = shrinks_.data();
+    const Scalar* const levers = levers_.data();
+    Scalar* const along_self = along_self_.data();
+    Scalar* const values = values_.data();
+    for (Index q = i + 1, students = students_, count = count_; q < count; ++q) {
+      const Index n = q * Vec::size;
+      Sums terms{};
+      const Vec other =
+          rate * kernel<model>(Vec::load(mixing.at(i, q)) * (shrink * Vec::load(shrinks + n)), with_value, terms);
+      sums.self = multiply_add(terms.self, Vec::load(masses + n), sums.self);
+      if (with_value) sums.value = multiply_add(terms.value, Vec::load(masses + n), sums.value);
+      const Vec coefficient = model == Model::plain && q < students ? other : other * Vec::load(levers + n);
+      coefficient.store(mixing.at(i, q));
+      if (q >= students) continue;
+      coefficient.store(mixing.at(q, i));
+      multiply_add(terms.self, mass, Vec::load(along_self + n)).store(along_self + n);
+      if (with_value) multiply_add(terms.value, mass, Vec::load(values + n)).store(values + n);
+    }
+  }
+
+  /// Starts the next w_i with the terms of the momentum and of the teachers along the axes.
+  template <Model model>
+  POPGRAD_INLINE void add_axes(Index i, const Vec rate, bool with_value, const Vec momentum, Sums& sums) {
+    const Vec shrink = get(shrinks_, i);
     const Vec minus_momentum = Vec::all(0) - momentum;
     const Scalar* const now = at(now_, i * d_);
-    const Scalar* const masses = axis_masses_.data();
+    const AxisTeacher* const teachers = axis_teachers_.data();
     Scalar* const next = at(before_, i * d_);
-    Vec sum = Vec::all(0);
     for (Index k = 0, axes = axes_, d = d_; k < d; ++k) {
       Vec entry = minus_momentum * Vec::load(next + k * Vec::size);
       if (k < axes) {
-        auto [other, self] = ReluTileKernel<Scalar>::pull(Vec::load(now + k * Vec::size) * inverse_norm);
-        entry = multiply_add(other, rate * Vec::all(masses[k]), entry);
-        sum = multiply_add(self, Vec::all(masses[k]), sum);
+        const Vec mass = Vec::all(teachers[k].mass);
+        const Vec length = Vec::all(model == Model::erf ? teachers[k].length : 1);
+        Sums terms{};
+        const Vec other = kernel<model>(Vec::load(now + k * Vec::size) * shrink * length, with_value, terms);
+        entry = multiply_add(other, rate * mass * length, entry);
+        sums.self = multiply_add(terms.self, mass, sums.self);
+        if (with_value) sums.value = multiply_add(terms.value, mass, sums.value);
       }
       entry.store(next + k * Vec::size);
     }
-    return sum;
   }
 
+  Model model_;
+  bool trains_top_;
   Index d_;
   Index students_;
   Index axes_ = 0;   ///< teachers that lie along the first axes: all or none
   Index count_ = 0;  ///< students and the other teachers
   Scalar rate_;
-  Vector<Scalar> axis_masses_;
+  std::vector<AxisTeacher> axis_teachers_;
   Buffer now_, before_, two_before_;
   Buffer mixing_;
-  Buffer norms_;  ///< a teacher's is negative
-  Buffer inverse_norms_, along_self_, momenta_;
+  Buffer shrinks_, masses_, levers_;  ///< s, m and l, where a teacher's top weight is negated
+  Buffer along_self_, values_, momenta_;
 };
 
 }  // namespace popgrad::detail

@@ -1,0 +1,92 @@
+/// One pair's moments from the two neurons' Hermite series, for the dense Hessian.
+#pragma once
+
+#include <optional>
+
+#include "popgrad/kernel/activation.hpp"
+#include "popgrad/kernel/pair/blurred_ramp.hpp"
+#include "popgrad/landscape/series/expanded_network.hpp"
+
+namespace popgrad::detail {
+
+template <class Vec>
+class SeriesMoments {
+ public:
+  SeriesMoments(const ExpandedNetwork<Vec>& students, const ExpandedNetwork<Vec>& teachers, double tolerance)
+      : students_(students, students.series().chunks()),
+        teachers_(teachers, std::min(students.series().chunks(), teachers.series().chunks())),
+        tolerance_(tolerance) {}
+
+  /// Of student i and partner q, where teachers follow the students, or of any neuron and the constant 1. Nothing if
+  /// their series is too short.
+  template <class Scalar>
+  std::optional<PairMoments<Scalar>> operator()(Index i, Index q, const NeuronPair<Scalar>& pair) const {
+    const Index count = students_.network.count();
+    if (q == ResidualKernel<Scalar>::constant) {
+      const double* const means = i < count ? students_.of(i) : teachers_.of(i - count);
+      return smooth_moments(pair, Need::hessian,
+                            [&](int a, int b) { return static_cast<Scalar>(b == 0 ? means[a] : 0); });
+    }
+    const Derivatives& side = q < count ? students_ : teachers_;
+    const Index p = q < count ? q : q - count;
+    const double cosine =
+        pair.cosine * (pair.norm / students_.network.lengths()[i]) * (pair.other_norm / side.network.lengths()[p]);
+
+    const double decay = decay_per_chunk(cosine * cosine);
+    Index chunks = 1;
+    for (double power = decay; power * students_.tail(i, chunks) * side.tail(p, chunks) > tolerance_; power *= decay) {
+      if (++chunks > side.chunks) return std::nullopt;
+    }
+
+    // smooth_moments reads the entries with i + j ≤ 4 and j < 4.
+    using Four = Eigen::Map<const Eigen::Vector4d>;
+    Eigen::Matrix4d table = Eigen::Matrix4d::Zero();
+    double fourth = 0;
+    const double* own = students_.of(i);
+    const double* other = side.of(p);
+    double power = 1;
+    for (Index n = 0; n <= chunks * chunk_terms; ++n, own += orders, other += orders, power *= cosine) {
+      const Eigen::Vector4d scaled = Four(own) * power;
+      POPGRAD_UNROLL
+      for (int j = 0; j < 4; ++j) table.col(j) += scaled * other[j];
+      fourth += own[4] * power * other[0];
+    }
+    return smooth_moments(pair, Need::hessian,
+                          [&](int a, int b) { return static_cast<Scalar>(a == 4 ? fourth : table(a, b)); });
+  }
+
+ private:
+  static constexpr Index orders = 5;
+
+  /// The coefficients of σ and four derivatives: that of σ⁽ᵏ⁾ is c_{n+k} √((n + k)!/n!)/ℓᵏ.
+  struct Derivatives {
+    const ExpandedNetwork<Vec>& network;
+    Index chunks;
+    Matrix<double> terms;  ///< a column for each neuron
+
+    Derivatives(const ExpandedNetwork<Vec>& expanded, Index length)
+        : network(expanded), chunks(length), terms(orders * (length * chunk_terms + 1), expanded.count()) {
+      const double* const roots = square_roots();
+      for (Index p = 0; p < network.count(); ++p) {
+        const double shrink = 1 / network.lengths()[p];
+        for (Index n = 0; n <= chunks * chunk_terms; ++n) {
+          double factor = 1;
+          POPGRAD_UNROLL
+          for (Index k = 0; k < orders; ++k) {
+            terms(n * orders + k, p) = factor * network.series()(p, n + k);
+            factor *= roots[n + k + 1] * shrink;
+          }
+        }
+      }
+    }
+
+    const double* of(Index p) const { return &terms(0, p); }
+    double tail(Index p, Index chunk) const { return network.series().tails(chunk)[p]; }
+  };
+
+  Derivatives students_;
+  Derivatives teachers_;
+  double tolerance_;
+};
+
+}  // namespace popgrad::detail

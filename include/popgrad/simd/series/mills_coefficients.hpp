@@ -1,0 +1,21 @@
+/// (x + 4) Φ(−x)/φ(x) as a polynomial in t = (x − 4)/(x + 4), for x ≥ 0, constant term first.
+/// Written by tests/simd/mills_coefficients.py.
+#pragma once
+
+#include <array>
+
+namespace popgrad::detail {
+
+// clang-format off
+/// Before rounding, the largest sampled error is 1.3e-16.
+inline constexpr std::array<double, 24> mills_coefficients{
+    1.8932190633084853, -1.523770910819983, 0.9704095548676185, -0.46754096299837045,
+    0.15139176231101523, -0.01890045086073445, -0.008722295247696894, 0.004087855669592027,
+    0.00033424436090694754, -0.000579269227909388, -4.781815834111735e-06, 8.809542096224811e-05,
+    1.7911870822522725e-06, -1.4842471487746988e-05, -1.5664275229520689e-06, 2.567381170594176e-06,
+    6.634658051244073e-07, -3.9896597010923747e-07, -1.9738931713497465e-07, 4.366327169416851e-08,
+    4.023625296905201e-08, -1.0471399141324068e-09, -4.225794749133924e-09, -3.744020186309987e-10,
+};
+// clang-format on
+
+}  // namespace popgrad::detail

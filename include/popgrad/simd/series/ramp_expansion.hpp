@@ -1,0 +1,200 @@
+/// The Hermite series of a mixture of blurred ramps, by recurrence, at any norm and bias.
+///
+/// Noise of deviation τ gives a pre-activation the spread S = √(|u|² + τ²) and the height h = b/S. With r = ℓ/S, the
+/// blurred ReLU's second derivative has the coefficients G_n = (−r)ⁿ h_n(h) φ(h)/S, for the orthonormal Hermite
+/// polynomials h_n. Each activation is one or two integrals of Σ weight · G, and has the tail Σ weight · rⁿ: blurring
+/// multiplies the n-th coefficient of the sharp function by rⁿ, and by Parseval those sum to its size.
+#pragma once
+
+#include "popgrad/kernel/pair/ramp_mixture.hpp"
+#include "popgrad/simd/series/hermite_series.hpp"
+#include "popgrad/simd/series/normal_lanes.hpp"
+
+namespace popgrad::detail {
+
+/// With h_n = scale_n y_n the recurrence is y_{n+1} = step_n h y_n − y_{n−1}, which saves a product and cannot
+/// overflow.
+struct HermiteRecurrence {
+  std::vector<double> step;
+  std::vector<double> scale;
+  std::vector<double> inverse_root;  ///< 1/√(n + 1)
+
+  static const HermiteRecurrence& get() {
+    static const HermiteRecurrence tables = [] {
+      HermiteRecurrence made;
+      long double scale = 1;
+      long double next = 1;
+      for (Index n = 0; n < stored_terms(most_chunks); ++n) {
+        const long double root = std::sqrt(static_cast<long double>(n + 1));
+        made.step.push_back(static_cast<double>(scale / (next * root)));
+        made.scale.push_back(static_cast<double>(scale));
+        made.inverse_root.push_back(static_cast<double>(1 / root));
+        scale = std::exchange(next, scale * root / std::sqrt(static_cast<long double>(n + 2)));
+      }
+      return made;
+    }();
+    return tables;
+  }
+};
+
+template <class Vec>
+class RampExpansion {
+ public:
+  explicit RampExpansion(RampMixture mixture) : mixture_(std::move(mixture)) {}
+
+  /// A sharp ramp's neurons of norm zero are left to the caller.
+  void operator()(const NeuronLaws& neurons, const SeriesGoal& goal, HermiteSeries<Vec>& series) const {
+    thread_local std::vector<double> partner_tails;
+    find_partner_tails(neurons, goal, partner_tails);
+    series.reshape(neurons.count, static_cast<Index>(partner_tails.size()) - 1);
+    for (Index first = 0; first < neurons.count; first += Vec::size) {
+      expand(neurons, first, goal.tolerance, partner_tails, series);
+    }
+  }
+
+ private:
+  using Form = RampMixture::Form;
+
+  /// One blur's part in G.
+  struct Component {
+    Vec drift;   ///< −r h
+    Vec square;  ///< r²
+    Vec last;    ///< weight · G_n/scale_n
+    Vec before;  ///< the same at n − 1, times −r²
+    Vec tail;    ///< weight · rⁿ
+  };
+
+  /// By Cramér's inequality the n-th coefficient of a ramp's slope is below 0.44/√n, which shortens its tail.
+  double amplitude() const { return mixture_.form == Form::ramp ? 0.125 : 1; }
+
+  /// The largest tail of any partner, after each chunk that is needed. The longest neuron has the largest here.
+  void find_partner_tails(const NeuronLaws& neurons, const SeriesGoal& goal, std::vector<double>& largest) const {
+    const double length = neurons.count > 0 ? *std::max_element(neurons.lengths, neurons.lengths + neurons.count) : 1;
+    double tails[RampMixture::most_nodes];
+    double decays[RampMixture::most_nodes];
+    const std::size_t count = mixture_.nodes.size();
+    for (std::size_t j = 0; j < count; ++j) {
+      const double blur = mixture_.nodes[j].blur;
+      tails[j] = amplitude() * mixture_.nodes[j].weight;
+      decays[j] = decay_per_chunk(length * length / (length * length + blur * blur));
+    }
+    largest.assign(1, 1);
+    for (Index chunk = 1; chunk <= goal.most_chunks; ++chunk) {
+      double tail = 0;
+      for (std::size_t j = 0; j < count; ++j) {
+        tails[j] = tails[j] < 0x1p-200 ? 0 : tails[j] * decays[j];
+        tail += tails[j];
+      }
+      largest.push_back(std::max(tail, goal.partner_tail(chunk)));
+      if (tail * largest.back() < goal.tolerance / 2) return;
+    }
+  }
+
+  /// Starts each component, and writes the coefficients that G does not give.
+  void start(const NeuronLaws& neurons, Index first, Component* components, double* out) const {
+    const Vec length = Vec::load(neurons.lengths + first);
+    const Vec squared_norm = Vec::load(neurons.squared_norms + first);
+    const Vec bias = Vec::load(neurons.biases + first);
+    const MixtureNode<double>* const nodes = mixture_.nodes.data();
+    const std::size_t count = mixture_.nodes.size();
+    // Short loops let the processor overlap the long chains of several components.
+    Vec variances[RampMixture::most_nodes];
+    Vec inverses[RampMixture::most_nodes];
+    NormalLanes<Vec> normals[RampMixture::most_nodes];
+    for (std::size_t j = 0; j < count; ++j) {
+      variances[j] = squared_norm + Vec::all(nodes[j].blur * nodes[j].blur);
+      inverses[j] = Vec::all(1) / sqrt(if_less(Vec::all(0), variances[j], variances[j], Vec::all(1)));
+    }
+    for (std::size_t j = 0; j < count; ++j) normals[j] = NormalLanes<Vec>::at(bias * inverses[j]);
+    Vec share = Vec::all(0);
+    for (std::size_t j = 0; j < count; ++j) {
+      const Vec part = mixture_.form == Form::step ? normals[j].centred_cdf() : normals[j].cdf();
+      share = multiply_add(Vec::all(nodes[j].weight), part, share);
+    }
+    Vec mean = Vec::all(0);
+    for (std::size_t j = 0; j < count; ++j) {
+      const Vec weight = Vec::all(nodes[j].weight);
+      const Vec ratio = length * inverses[j];
+      const Vec peak = weight * normals[j].density * inverses[j];
+      components[j] = {Vec::all(0) - ratio * normals[j].height, ratio * ratio, peak, Vec::all(0), weight};
+      // E R = bΦ + Sφ, from which Gelu takes φ/S.
+      mean = multiply_add(peak, mixture_.form == Form::gelu ? squared_norm : variances[j], mean);
+    }
+    const Vec jump = Vec::all(1 - mixture_.leak);
+    if (mixture_.form == Form::step) return (jump * share).store(out);
+    const Vec slope = multiply_add(jump, share, Vec::all(mixture_.leak));
+    multiply_add(bias, slope, jump * mean).store(out);
+    (length * slope).store(out + Vec::size);
+  }
+
+  /// Adds a component's next chunk to `sums`.
+  static POPGRAD_INLINE void advance(Component& component, const Vec& negligible, const double* steps,
+                                     Vec (&sums)[chunk_terms]) {
+    const Vec drift = component.drift;
+    const Vec minus_square = Vec::all(0) - component.square;
+    Vec last = if_less(negligible, component.tail, component.last, Vec::all(0));
+    Vec before = if_less(negligible, component.tail, component.before, Vec::all(0));
+    POPGRAD_UNROLL
+    for (int k = 0; k < chunk_terms; ++k) {
+      sums[k] = sums[k] + last;
+      const Vec next = multiply_add(drift * Vec::all(steps[k]), last, before);
+      before = minus_square * last;
+      last = next;
+    }
+    component.last = last;
+    component.before = before;
+    component.tail = component.tail * decay_per_chunk(minus_square);
+  }
+
+  void expand(const NeuronLaws& neurons, Index first, double tolerance, const std::vector<double>& partner_tails,
+              HermiteSeries<Vec>& series) const {
+    const HermiteRecurrence& tables = HermiteRecurrence::get();
+    double* const out = series.data() + series.place(first);
+    Component storage[RampMixture::most_nodes];
+    start(neurons, first, storage, out);
+    Component* begin = storage;
+    Component* end = storage + mixture_.nodes.size();
+    const Form form = mixture_.form;
+    const Vec length = Vec::load(neurons.lengths + first);
+    const Vec factor = Vec::all(1 - mixture_.leak) * (form == Form::step ? length : length * length);
+
+    for (Index chunk = 0; chunk <= series.chunks(); ++chunk) {
+      const Index n = chunk * chunk_terms;
+      // Narrow blurs have little weight, and wide ones die out quickly. Each lane drops its own, so that a neuron's
+      // series does not depend on its neighbours.
+      const double least = tolerance / (16 * partner_tails[std::max<Index>(chunk - 1, 0)]);
+      const Vec negligible = Vec::all(mixture_.nodes.size() > 1 ? least : -1);
+      while (begin != end && !any_less(negligible, (end - 1)->tail)) --end;
+      while (begin != end && !any_less(negligible, begin->tail)) ++begin;
+
+      Vec sums[chunk_terms];
+      POPGRAD_UNROLL
+      for (Vec& sum : sums) sum = Vec::all(0);
+      Vec tail = Vec::all(0);
+      for (Component* component = begin; component != end; ++component) {
+        tail = tail + if_less(negligible, component->tail, component->tail, Vec::all(0));
+        advance(*component, negligible, &tables.step[n], sums);
+      }
+      (Vec::all(amplitude()) * tail).store(series.tails(chunk) + first);
+
+      const double* const scales = &tables.scale[n];
+      const double* const inverse_roots = &tables.inverse_root[n];
+      POPGRAD_UNROLL
+      for (int k = 0; k < chunk_terms; ++k) {
+        double* const place = out + (n + k) * Vec::size;
+        const Vec bend = sums[k] * Vec::all(scales[k]);
+        const Vec integral = bend * factor * Vec::all(inverse_roots[k]);
+        if (form == Form::step) {
+          integral.store(place + Vec::size);
+        } else {
+          (integral * Vec::all(inverse_roots[k + 1])).store(place + 2 * Vec::size);
+          if (form == Form::gelu && n + k > 0) (Vec::load(place) - bend).store(place);
+        }
+      }
+    }
+  }
+
+  RampMixture mixture_;
+};
+
+}  // namespace popgrad::detail
