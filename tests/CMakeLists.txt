@@ -70,7 +70,7 @@ function(add_test_folder folder)
   endforeach()
 endfunction()
 
-foreach(folder core network theory theorems symmetry solve landscape simd)
+foreach(folder core network theory theorems symmetry solve sgd landscape simd)
   add_test_folder(${folder})
 endforeach()
 

@@ -12,12 +12,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import CenteredNorm, SymLogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from online_sgd import sgd_largest_rate, sgd_plateau, sgd_spare_students
 from PIL import Image
+from style import BLUE, GREY, ORANGE, new_figure
 
 Array = NDArray[np.float64]
 
 SPEED_PAGE = Path(__file__).resolve().parents[2] / "docs" / "speed.md"
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 STYLE: Any = {"font.size": 11, "axes.titlesize": 11, "legend.frameon": False, "figure.dpi": 110}
 
 # Percent of 1000 runs that ended at a loss of 1e-3 or more, by the number of extra students and then by k.
@@ -26,11 +27,6 @@ PUBLISHED = {
     0: dict(enumerate([0.3, 5.5, 12.6, 21.8, 34.6, 45.5, 58.5, 73.0, 73.6, 80.3, 85.1, 89.7, 90.0, 93.4, 94.9], 6)),
     1: dict(enumerate([0.3, 1.5, 5.5, 10.2, 18.0, 23.3, 36.9, 49.1], 12)),
 }
-
-
-def new_figure(height: float) -> Figure:
-    """About as wide as a README's column, so that the text is shown at its own size."""
-    return Figure(figsize=(8, height), layout="constrained")
 
 
 def sampled_gradient(students: Array, teachers: Array, inputs: Array) -> Array:
@@ -246,6 +242,9 @@ PICTURES = {
         formula_against_sampling,
         l12_maps,
         phase_portraits,
+        sgd_plateau,
+        sgd_spare_students,
+        sgd_largest_rate,
         spurious_share,
         spurious_minimum,
         scaling_law,

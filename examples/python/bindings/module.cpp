@@ -9,6 +9,7 @@ void bind_landscape(py::module_& module);
 void bind_wrappers(py::module_& module);
 void bind_theory(py::module_& module);
 void bind_solve(py::module_& module);
+void bind_sgd(py::module_& module);
 void bind_certify(py::module_& module);
 
 PYBIND11_MODULE(_core, module) {
@@ -36,6 +37,7 @@ PYBIND11_MODULE(_core, module) {
   bind_wrappers(module);
   bind_theory(module);
   bind_solve(module);
+  bind_sgd(module);
   bind_certify(module);
   explain_wrong_calls();
 }

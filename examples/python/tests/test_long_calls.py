@@ -20,6 +20,10 @@ ENDLESS: dict[str, Callable[..., Any]] = {
     "flow": lambda **options: popgrad.flow(
         popgrad.Landscape(np.eye(80)), np.tri(80, 90) + 0.1, [1e15], max_steps=10**18, **options
     ),
+    "sgd": lambda **options: popgrad.sgd(SLOW, START, [10**15], step=1e-3, runs=16, threads=2, **options),
+    "sgd_limit": lambda **options: popgrad.sgd_limit(
+        popgrad.Landscape(np.eye(12)), np.tri(12) + 0.1, [1e9], rate=0.01, **options
+    ),
     "census": lambda **options: popgrad.census(popgrad.Landscape(np.eye(3)), runs=10**15, threads=2, **options),
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "popgrad/kernel/pair/biased_relu.hpp"
 #include "popgrad/kernel/pair/custom.hpp"
@@ -28,6 +29,8 @@ struct AnyActivation {
   bool polynomial;
   Parity parity;
   Index cost;
+  std::vector<double> coefficients;  ///< of a polynomial, as an AppellSum
+  int basis_variance = 0;
 
   template <class Activation, class Own = Kernel<Activation>>
   explicit AnyActivation(const Activation& activation)
@@ -64,6 +67,8 @@ struct AnyActivation {
     }
     if constexpr (Own::polynomial) {
       name = Own::name_of(activation);
+      coefficients = activation.coefficients;
+      basis_variance = Own::sum(activation).variance;
       parity = Own::parity_of(activation);
     }
   }

@@ -110,7 +110,8 @@ class NetworkLandscape {
   }
 
   static detail::ActivationShape<Scalar> shape_of(const detail::AnyActivation<Scalar>& sigma) {
-    return {sigma.name, sigma.homogeneous, sigma.parity, sigma.value, sigma.derivative};
+    return {sigma.name,       sigma.homogeneous,  sigma.parity,        sigma.value,
+            sigma.derivative, sigma.coefficients, sigma.basis_variance};
   }
 
   void describe(const Network<Scalar>& teacher, const Network<Scalar>& student, OutputBias output_bias) {
@@ -120,9 +121,14 @@ class NetworkLandscape {
     const auto loss_between = [objective = objective_](const Network<Scalar>& first, const Network<Scalar>& second) {
       return objective->loss_between("function_distance", first, second);
     };
-    spec_ = std::make_shared<Spec>(Spec{teacher, objective_->standard_teacher(), checked_fixed_parts(student),
-                                        coordinates, output_bias, shape_of(objective_->activation()),
-                                        objective_->has_loss_in_doubles(), loss_between, teacher_shape});
+    const auto loss_against_teacher = [objective = objective_](const Network<Scalar>& first,
+                                                               const Network<Scalar>& second) {
+      return objective->loss_between("loss", first, second, true);
+    };
+    spec_ =
+        std::make_shared<Spec>(Spec{teacher, objective_->standard_teacher(), checked_fixed_parts(student), coordinates,
+                                    output_bias, shape_of(objective_->activation()), objective_->has_loss_in_doubles(),
+                                    loss_between, teacher_shape, loss_against_teacher});
     if (coordinates.is_white() && !coordinates.has_mean() && coordinates.trained().weights &&
         !coordinates.trained().biases) {
       tiles_ = objective_->tiles_for(spec_->fixed);

@@ -12,6 +12,7 @@ from ._activations import *  # noqa: F403
 from ._arguments import *  # noqa: F403
 from ._core import *  # noqa: F403
 from ._results import *  # noqa: F403
+from ._sgd_results import *  # noqa: F403
 from ._theory_results import *  # noqa: F403
 
 __version__ = _version("popgrad")

@@ -21,6 +21,7 @@ from ._results import (
     Flow,
     Share,
 )
+from ._sgd_results import Overlaps, SgdLimit, SgdRuns, Weights
 from ._theory_results import (
     BetaCoordinates,
     ConeSide,
@@ -201,6 +202,38 @@ def flow(
     max_steps: int = 1000000,
     progress: _Progress = None,
 ) -> Flow: ...
+def gradient_noise(landscape: _Model, point: ArrayLike, label_noise: float = 0.0) -> Array: ...
+def sgd_limit(
+    landscape: _Model,
+    point: ArrayLike,
+    times: ArrayLike,
+    *,
+    rate: float,
+    label_noise: float = 0.0,
+    tolerance: float = 1e-09,
+    max_steps: int = 1000000,
+    progress: _Progress = None,
+) -> SgdLimit: ...
+def sgd(
+    landscape: _Model,
+    point: ArrayLike,
+    steps: Iterable[int],
+    *,
+    step: float,
+    batch: int = 1,
+    label_noise: float = 0.0,
+    dimension: int | None = None,
+    runs: int = 1,
+    first_run: int = 0,
+    seed: int = 0,
+    threads: int = 0,
+    schedule: Callable[[int], float] | None = None,
+    keep_weights: bool = False,
+    progress: _Progress = None,
+) -> SgdRuns: ...
+def overlaps(students: ArrayLike, teachers: ArrayLike) -> Overlaps: ...
+def weights_from_overlaps(overlaps: Overlaps, *, tolerance: float = 1e-06) -> Weights: ...
+def random_overlaps(students: int, t: ArrayLike, dimension: int, *, seed: int = 0) -> Overlaps: ...
 def classify(
     landscape: _Model,
     students: ArrayLike,

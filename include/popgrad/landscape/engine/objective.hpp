@@ -84,9 +84,12 @@ class NetworkObjective {
     return summed_loss(function, own);
   }
 
-  /// The loss of one standardised student against another.
-  Scalar loss_between(const char* function, const Network<Scalar>& first, const Network<Scalar>& second) const {
-    return NetworkObjective(function, second, activation_, {}, {{}, output_bias_}).summed_loss(function, first);
+  /// The loss of one standardised student against another, or against a network with the teacher's activation.
+  Scalar loss_between(const char* function, const Network<Scalar>& first, const Network<Scalar>& second,
+                      bool second_is_teacher = false) const {
+    NetworkOptions<Scalar> options{{}, output_bias_};
+    if (second_is_teacher) options.teacher_activation.activation = teacher_activation_;
+    return NetworkObjective(function, second, activation_, {}, options).summed_loss(function, first);
   }
 
   /// The loss of a standardised student, without the tiles.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "popgrad/landscape/engine/coordinates.hpp"
 
@@ -17,6 +18,8 @@ struct ActivationShape {
   Parity parity;
   std::function<Scalar(const Scalar&)> value;
   std::function<Scalar(const Scalar&)> derivative;
+  std::vector<double> coefficients{};  ///< of a polynomial, as an AppellSum; otherwise empty
+  int basis_variance = 0;
 
   /// The slope of a homogeneous activation below 0.
   Scalar leak() const { return -value(Scalar(-1)); }
@@ -34,6 +37,8 @@ struct NetworkSpec {
   /// The loss of one standardised student against another.
   std::function<Scalar(const Network<Scalar>&, const Network<Scalar>&)> loss_between;
   std::optional<ActivationShape<Scalar>> own_teacher_activation{};  ///< only if it may differ from the student's
+  /// With that, `loss_between` for a second network that has the teacher's activation.
+  std::function<Scalar(const Network<Scalar>&, const Network<Scalar>&)> loss_against_teacher{};
 
   const ActivationShape<Scalar>& teacher_activation() const {
     return own_teacher_activation ? *own_teacher_activation : activation;

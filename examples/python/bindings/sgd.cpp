@@ -1,0 +1,105 @@
+#include "popgrad/sgd/sgd.hpp"
+
+#include "landscapes.hpp"
+#include "popgrad/sgd/sgd_limit.hpp"
+#include "progress.hpp"
+
+namespace popgrad::python {
+namespace {
+
+/// The argument `schedule`: None, or a function of the step's number.
+struct Schedule {
+  decltype(SgdOptions::schedule) factor;
+
+  explicit Schedule(const Argument& argument) {
+    if (argument.object.is_none()) return;
+    if (PyCallable_Check(argument.object.ptr()) == 0) argument.refuse("a function of the step's number, or None");
+    factor = [argument](Index n) {
+      const WithGil held;
+      return take_real({argument.function, "the result of schedule", call(argument.object, py::make_tuple(n))});
+    };
+  }
+};
+
+void bind_overlaps(py::module_& module) {
+  define(
+      module, "overlaps",
+      [](const Matrix<double>& students, const Matrix<double>& teachers) { return overlaps(students, teachers); },
+      "The Overlaps q = WᵀW, r = WᵀV and t = VᵀV of students W and teachers V.", "students"_a, "teachers"_a);
+  define(
+      module, "weights_from_overlaps",
+      [](const Overlaps<double>& given, double tolerance) { return weights_from_overlaps(given, tolerance); },
+      "Weights in K + M dimensions that have these Overlaps, which may be singular. The teachers are I if t is.\n\n"
+      "tolerance: overlaps that no weights have are mended if errors of this size in the cosines explain it.",
+      "overlaps"_a, py::kw_only(), "tolerance"_a = detail::overlap_rounding);
+  define(
+      module, "random_overlaps",
+      [](Index students, const Matrix<double>& t, Index dimension, std::uint64_t seed) {
+        return random_overlaps(students, t, dimension, seed);
+      },
+      "The Overlaps of so many students with N(0, 1/dimension) weights, against teachers whose overlaps are `t`.\n"
+      "Their law is exact, and the cost is free of the dimension.",
+      "students"_a, "t"_a, "dimension"_a, py::kw_only(), "seed"_a = 0);
+}
+
+}  // namespace
+
+void bind_sgd(py::module_& module) {
+  bind_overlaps(module);
+  define(
+      module, "gradient_noise",
+      [](const AnyLandscape& landscape, const Matrix<double>& point, double label_noise) {
+        return landscape.visit([&](const auto& model) { return gradient_noise(model, point, label_noise); });
+      },
+      "The K × K matrix E[δᵢ δₖ], where δᵢ x is one sample's gradient in the weights of student i.\n"
+      "It takes Erf and polynomials, and Relu, LeakyRelu and Abs without biases.\n\n"
+      "label_noise: the standard deviation of the Gaussian noise on each label.",
+      "landscape"_a, "point"_a, "label_noise"_a = 0.0);
+  define(
+      module, "sgd_limit",
+      [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<double>& times, double rate,
+         double label_noise, double tolerance, Index max_steps, Watch& progress) {
+        const SgdLimitOptions options{rate, label_noise, tolerance, max_steps, progress.callback()};
+        SgdLimit result = landscape.visit([&](const auto& model) { return sgd_limit(model, point, times, options); });
+        progress.finish(result.last_time, times.empty() ? 0 : times.back());
+        return result;
+      },
+      "Online SGD with the step rate/d, after t · d steps for each t of the ascending `times`, as d → ∞.\n"
+      "Returns an SgdLimit. If the weights are trained, it takes what `gradient_noise` takes.\n\n"
+      "label_noise: the standard deviation of the Gaussian noise on each label.\n"
+      "tolerance: the error allowed in one step of the integrator, relative to each neuron's norm.\n"
+      "progress: as in `descend`, counting time.",
+      "landscape"_a, "point"_a, "times"_a, py::kw_only(), "rate"_a, "label_noise"_a = 0.0,
+      "tolerance"_a = SgdLimitOptions().tolerance, "max_steps"_a = SgdLimitOptions().max_steps,
+      "progress"_a = py::none());
+  define(
+      module, "sgd",
+      [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<Index>& steps, double step,
+         Index batch, double label_noise, std::optional<Index> dimension, Index runs, Index first_run,
+         std::uint64_t seed, int threads, const Schedule& schedule, bool keep_weights, Watch& progress) {
+        detail::check_option(dimension.value_or(1) > 0, "sgd", "dimension", dimension.value_or(1), "positive, or None");
+        if (threads == 0 && calls_python(&landscape)) threads = 1;
+        const SgdOptions options{step,    batch,           label_noise,  dimension.value_or(0), runs, first_run, seed,
+                                 threads, schedule.factor, keep_weights, progress.callback()};
+        SgdRuns result = landscape.visit([&](const auto& model) { return sgd(model, point, steps, options); });
+        const double total = static_cast<double>(runs) * static_cast<double>(steps.empty() ? 0 : steps.back());
+        if (result.status != Status::stopped) progress.finish(total, total);
+        return result;
+      },
+      "Online SGD, exact in law at a cost that is free of the dimension. Returns SgdRuns, recorded after each of the\n"
+      "ascending numbers of `steps`.\n\n"
+      "step: the learning rate; rate/dimension corresponds to `sgd_limit`.\n"
+      "batch: a step takes the mean gradient of so many fresh samples.\n"
+      "label_noise: the standard deviation of the Gaussian noise on each label.\n"
+      "dimension: students and teachers get zero weights in further coordinates, up to this many.\n"
+      "first_run: run r depends only on `seed` and r, so this cuts the runs in shards.\n"
+      "threads: 0 for one on each core. The result does not depend on it.\n"
+      "schedule: step n, counted from 0, has the learning rate step · schedule(n).\n"
+      "keep_weights: returns the weights too. Every coordinate is then drawn.\n"
+      "progress: as in `descend`, counting the steps of all runs.",
+      "landscape"_a, "point"_a, "steps"_a, py::kw_only(), "step"_a, "batch"_a = 1, "label_noise"_a = 0.0,
+      "dimension"_a = py::none(), "runs"_a = 1, "first_run"_a = 0, "seed"_a = 0, "threads"_a = 0,
+      "schedule"_a = py::none(), "keep_weights"_a = false, "progress"_a = py::none());
+}
+
+}  // namespace popgrad::python

@@ -1,0 +1,139 @@
+/// The coordinates in which SGD and its limit run: a few that are kept as they are, and the rest up to a rotation.
+#pragma once
+
+#include "popgrad/core/linear_algebra.hpp"
+#include "popgrad/sgd/overlaps.hpp"
+#include "popgrad/sgd/problem.hpp"
+
+namespace popgrad::detail {
+
+template <class Real>
+struct FramedStudent {
+  Matrix<Real> inside;   ///< the weights in the coordinates that are kept
+  Matrix<Real> outside;  ///< any B whose BᵀB is the Gram matrix of the rest; it may have no rows
+  Vector<Real> top;
+  Vector<Real> biases;
+
+  bool is_finite() const { return inside.allFinite() && outside.allFinite() && top.allFinite() && biases.allFinite(); }
+
+  Matrix<Real> weights() const {
+    Matrix<Real> all = padded(inside, inside.rows() + outside.rows());
+    all.bottomRows(outside.rows()) = outside;
+    return all;
+  }
+};
+
+/// What SGD and its limit report at one time.
+template <class Real>
+struct SgdRecord {
+  Real loss;
+  Matrix<Real> q;
+  Matrix<Real> r;
+  Vector<Real> top;
+  Vector<Real> biases;
+};
+
+/// Refuses a call that would hold more than 4 GiB. Each record has `weight_rows` rows of weights, and so has each of
+/// the `working_copies` of a student. A record's matrices, and a run's lists, take about 20 numbers of bookkeeping.
+template <class Real>
+void check_record_memory(const char* function, const SgdProblem<Real>& problem, Index runs, std::size_t times,
+                         Index weight_rows, Index working_copies) {
+  const auto students = static_cast<double>(problem.student.top.size());
+  const double rows = students + static_cast<double>(problem.teacher.top.size()) + 2 + static_cast<double>(weight_rows);
+  const double numbers = static_cast<double>(runs) * (static_cast<double>(times) * (students * rows + 20) + 20) +
+                         static_cast<double>(working_copies) * (students + 1) * rows;
+  if (numbers <= 0x1p29) return;
+  throw_invalid_argument(function, runs, " x ", times, " records of ", students, " students",
+                         weight_rows > 0 ? concatenate(" with keep_weights at the dimension ", weight_rows) : "",
+                         " need ", numbers * 0x1p-27, " GiB; they must need at most 4, so record less",
+                         runs > 1 ? " or shard by first_run" : "");
+}
+
+/// `teachers`, `mean` and the problem's `factor` concern the first of the kept coordinates.
+template <class Real>
+struct SgdFrame {
+  const SgdProblem<Real>& problem;
+  Matrix<Real> teachers;
+  Vector<Real> mean;
+  FramedStudent<Real> start;
+  Index outside_dimension = 0;
+
+  /// The problem's own coordinates, with zero weights in further ones up to `dimension`, of which `kept` are kept.
+  SgdFrame(const SgdProblem<Real>& of, Index dimension, Index kept)
+      : problem(of), teachers(of.teacher.weights), mean(of.mean) {
+    start = {padded(of.student.weights, kept), Matrix<Real>(0, of.student.weights.cols()), of.student.top,
+             of.student.biases};
+    set_dimension(dimension);
+  }
+
+  /// Keeps only a space that contains the teachers and the mean, where the covariance allows it.
+  SgdFrame(const SgdProblem<Real>& of, Index dimension)
+      : SgdFrame(of, of.teacher.weights.rows(), of.teacher.weights.rows()) {
+    if (problem.factor.size() == 0) {
+      const Matrix<Real> fixed = mean.size() > 0 ? side_by_side<Real>(teachers, mean) : teachers;
+      const Matrix<Real> all = triangular_coordinates(side_by_side(fixed, start.inside));
+      const Index kept = (std::min)(fixed.rows(), fixed.cols());
+      teachers = all.topLeftCorner(kept, teachers.cols());
+      if (mean.size() > 0) mean = all.col(teachers.cols()).head(kept);
+      start.inside = all.topRightCorner(kept, students());
+      start.outside = all.bottomRightCorner(all.rows() - kept, students());
+    }
+    set_dimension(dimension);
+  }
+
+  Index students() const { return start.top.size(); }
+
+  /// The network that does on standard inputs what one with these weights does on the problem's.
+  Network<Real> standard(const Matrix<Real>& weights, const Vector<Real>& top, const Vector<Real>& biases,
+                         Real output_bias) const {
+    const Matrix<Real>& factor = problem.factor;
+    Network<Real> network{weights * problem.deviation, top, biases, output_bias};
+    if (mean.size() > 0) network.biases += weights.topRows(mean.size()).transpose().lazyProduct(mean);
+    network.weights.topRows(factor.rows()).setZero();
+    if (factor.size() > 0) network.weights.topRows(factor.cols()) = factor.transpose() * weights.topRows(factor.rows());
+    return network;
+  }
+
+  Network<Real> standard_student(const FramedStudent<Real>& student) const {
+    return standard(student.weights(), student.top, student.biases, problem.student.output_bias);
+  }
+
+  Network<Real> standard_teacher(Index rows) const {
+    return standard(padded(teachers, rows), problem.teacher.top, problem.teacher.biases, problem.teacher.output_bias);
+  }
+
+  /// The loss is NaN if anything has overflowed.
+  SgdRecord<Real> record(const FramedStudent<Real>& student) const {
+    SgdRecord<Real> result{std::numeric_limits<Real>::quiet_NaN(), gram_of(student.weights()),
+                           student.inside.topRows(teachers.rows()).transpose() * teachers, student.top, student.biases};
+    if (!student.is_finite() || !result.q.allFinite()) return result;
+    const Network<Real> own = standard_student(student);
+    result.loss = problem.loss_between(own, standard_teacher(own.weights.rows()));
+    if (problem.trained.weights) result.loss += problem.decay.weights * result.q.trace() / 2;
+    if (problem.trained.top) result.loss += problem.decay.top * student.top.squaredNorm() / 2;
+    if (problem.trained.biases) result.loss += problem.decay.biases * student.biases.squaredNorm() / 2;
+    return result;
+  }
+
+  /// For a time that was not reached.
+  SgdRecord<Real> missing_record() const {
+    const Real missing = std::numeric_limits<Real>::quiet_NaN();
+    const Vector<Real> each = Vector<Real>::Constant(students(), missing);
+    return {missing, each.replicate(1, students()), each.replicate(1, teachers.cols()), each, each};
+  }
+
+ private:
+  /// The outside part becomes a square triangle, or joins the kept coordinates if it has no more dimensions than that.
+  void set_dimension(Index dimension) {
+    outside_dimension = dimension - start.inside.rows();
+    if (outside_dimension > students()) {
+      start.outside = padded(start.outside, students());
+    } else {
+      start.inside = padded(start.weights(), dimension);
+      start.outside.resize(0, students());
+      outside_dimension = 0;
+    }
+  }
+};
+
+}  // namespace popgrad::detail
