@@ -29,8 +29,9 @@ int main(int count, char** arguments) {
       std::cout << "Nothing is claimed: " << proof.reason << ".\n";
       continue;
     }
-    const bool is_minimum = proof.verdict == popgrad::Verdict::strict_minimum;
-    std::cout << (is_minimum ? "Exactly one" : "A") << " critical point lies within " << std::setprecision(2)
+    const bool is_strict = proof.verdict == popgrad::Verdict::strict_minimum;
+    const bool is_minimum = proof.verdict != popgrad::Verdict::saddle;
+    std::cout << (is_strict ? "Exactly one" : "A") << " critical point lies within " << std::setprecision(2)
               << proof.radius << " of C" << number << ". It is a " << (is_minimum && proof.loss > 0 ? "spurious " : "")
               << proof.verdict << ".\n"
               << std::setprecision(10) << "    Its loss lies in " << proof.loss << ".\n"

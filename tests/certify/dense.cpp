@@ -92,23 +92,23 @@ TEST_CASE("Parallel students are proved to be a saddle where they are one", "[pr
   check_against_reference(split, identity(6), popgrad::Verdict::saddle);
 }
 
-TEST_CASE("A minimum that is not isolated is never called strict") {
+TEST_CASE("Students that share a teacher are a manifold of global minima, and never a strict one", "[proof]") {
   for (const double share : {0.5, 0.3, 1e-5, 1e-12, 1e-200}) {
     for (const double noise : {0.0, 1e-12, 1e-7, 1e-3}) {
       Eigen::MatrixXd split(3, 4);
       split << identity(3).leftCols(2), share * identity(3).col(2), (1 - share) * identity(3).col(2);
       CAPTURE(share, noise);
-      CHECK(certify_for(split + noise * support::gaussian(3, 4, 4), identity(3)).verdict ==
-            popgrad::Verdict::undecided);
+      const auto proof = certify_for(split + noise * support::gaussian(3, 4, 4), identity(3));
+      support::check_certificate(proof, popgrad::Verdict::minimum_manifold, 0, 0, 0);
+      CHECK(proof.loss == 0);
+      CHECK(support::PreciseRelu(proof.center, identity(3)).loss() < 1e-30);
     }
   }
+  // Teachers on one line are outside that argument.
   const Eigen::MatrixXd twins{{0.5, 0.5}, {0, 0}};
-  support::check_undecided(certify_for(twins, Eigen::MatrixXd{{1}, {0}}), "students are parallel");
-  support::check_undecided(certify_for(twins, twins), "may not be isolated");
-  // The mirrored students turn freely once there is a fourth dimension.
-  Eigen::MatrixXd free = Eigen::MatrixXd::Zero(4, 2);
-  free.topRows(3) = mirrored_students();
-  support::check_undecided(certify_for(free, Eigen::MatrixXd::Identity(4, 2)), "the Hessian may be singular");
+  support::check_undecided(certify_for(twins, twins), "students are parallel");
+  support::check_undecided(certify_for(Eigen::MatrixXd{{0.5, 0.5, -1}, {0, 0, 0}}, Eigen::MatrixXd{{1, -1}, {0, 0}}),
+                           "students are parallel");
 }
 
 TEST_CASE("Nearly parallel teachers are a strict minimum, with an eigenvalue far below the rounding of doubles",

@@ -25,9 +25,10 @@ TEST_CASE("The bounds hold the known eigenvalues of the second differences") {
       const auto eigenvalue = [&](int j) { return 2 - shift - 2 * std::cos(j * std::acos(-1.0L) / (n + 1)); };
       long double gap = HUGE_VALL;
       for (int j = 1; j <= n; ++j) gap = std::min(gap, std::abs(eigenvalue(j)));
-      CAPTURE(n, shift, bounds.smallest);
-      CHECK((bounds.smallest.lower() < eigenvalue(1) && eigenvalue(1) < bounds.smallest.upper()));
-      CHECK(bounds.smallest.width() < 1e-9);
+      CAPTURE(n, shift, bounds.smallest());
+      CHECK((bounds.smallest().lower() < eigenvalue(1) && eigenvalue(1) < bounds.smallest().upper()));
+      CHECK(bounds.smallest().width() < 1e-9);
+      CHECK((bounds.smallest(n - 1).lower() < eigenvalue(n) && eigenvalue(n) < bounds.smallest(n - 1).upper()));
       CHECK((bounds.gap < gap && gap < bounds.gap + 1e-9));
     }
   }
@@ -35,7 +36,7 @@ TEST_CASE("The bounds hold the known eigenvalues of the second differences") {
 
 TEST_CASE("The bounds hold for every matrix in the intervals") {
   const auto bounds = popgrad::detail::enclose_eigenvalues(second_differences(2, {-0.25, 0.5}));
-  CHECK(bounds.smallest.contains({0.5, 1.25}));
+  CHECK(bounds.smallest().contains({0.5, 1.25}));
   CHECK(bounds.gap <= 0.5);
   CHECK(popgrad::detail::enclose_eigenvalues(second_differences(2, popgrad::Interval<double>::whole())).gap == 0);
 }
@@ -47,6 +48,6 @@ TEST_CASE("A singular matrix never gets a gap, whichever way its zero eigenvalue
     const Eigen::MatrixXd singular = factor * factor.transpose();
     const auto bounds = popgrad::detail::enclose_eigenvalues<double>(singular.cast<popgrad::Interval<double>>());
     CHECK(bounds.gap == 0);
-    CHECK(bounds.smallest.contains(0));
+    CHECK(bounds.smallest().contains(0));
   }
 }

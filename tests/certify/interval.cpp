@@ -6,6 +6,7 @@
 #include <sstream>
 #include <vector>
 
+#include "popgrad/core/wide.hpp"
 #include "popgrad/landscape/engine/pair_sums.hpp"
 #include "support/catch.hpp"
 #include "support/matrices.hpp"
@@ -17,6 +18,7 @@ using Bounds = popgrad::Interval<double>;
 using Binary128 =
     boost::multiprecision::number<boost::multiprecision::cpp_bin_float<128, boost::multiprecision::digit_base_2>,
                                   boost::multiprecision::et_off>;
+using Binary224 = popgrad::detail::Wide<double>;  // that of certificates
 using support::Mpfi;
 
 /// A number of either sign with all its bits random, and a binary exponent within ±spread.
@@ -48,7 +50,7 @@ template <class Scalar>
 std::vector<popgrad::Interval<Scalar>> edge_intervals() {
   using Limits = std::numeric_limits<Scalar>;
   std::vector<Scalar> ends{Scalar(0)};
-  for (const Scalar& end : {Limits::denorm_min(), Limits::min(), Scalar(1 - Limits::epsilon() / 2), Scalar(1),
+  for (const Scalar& end : {Scalar(Limits::denorm_min()), Limits::min(), Scalar(1 - Limits::epsilon() / 2), Scalar(1),
                             Scalar(support::pi / 2), Scalar(support::pi), Limits::max(), Limits::infinity()}) {
     if (end > 0) ends.insert(ends.end(), {end, Scalar(-end)});
   }
@@ -132,8 +134,35 @@ std::string printed(const Value& value, int precision, std::ios_base::fmtflags n
 
 }  // namespace
 
+TEST_CASE("The five operations of the wide scalar err by less than one unit in the last place") {
+  constexpr int digits = std::numeric_limits<Binary224>::digits;
+  std::mt19937_64 engine(6);
+  double worst = 0;
+  const auto measure = [&](const Binary224& result, auto reference, const auto&... operands) {
+    using Wide = popgrad::Interval<Binary224>;
+    Mpfi error(2 * digits);
+    reference(error.get(), Mpfi(Wide(operands)).get()...);
+    mpfi_sub(error.get(), error.get(), Mpfi(Wide(result)).get());
+    mpfi_abs(error.get(), error.get());
+    mpfi_mul_2si(error.get(), error.get(), digits - popgrad::detail::binary_exponent(result));
+    worst = std::fmax(worst, mpfr_get_d(&error.get()->right, MPFR_RNDU));
+  };
+  for (int i = 0; i < 6000; ++i) {
+    // In turn: sizes that are alike, that barely overlap, and a power of two beside a number near its last digit.
+    const Binary224 a = i % 3 == 2 ? Binary224(1) : random_number<Binary224>(engine, 2);
+    const Binary224 b = ldexp(random_number<Binary224>(engine, 4), i % 3 == 0 ? 0 : -digits);
+    measure(a + b, mpfi_add, a, b);
+    measure(a - b, mpfi_sub, a, b);
+    measure(a * b, mpfi_mul, a, b);
+    measure(a / b, mpfi_div, a, b);
+    measure(sqrt(abs(b)), mpfi_sqrt, abs(b));
+  }
+  CHECK(worst < 1);
+  CHECK(worst > 0.49);  // No rounding does better than a half, so the unit is the right one.
+}
+
 TEMPLATE_TEST_CASE("Intervals contain MPFI's results on random input, and exceed them by a few units", "", double,
-                   Binary128) {
+                   Binary224) {
   const int count = std::is_same_v<TestType, double> ? 3000 : 600;
   const auto a = random_intervals<TestType>(count, 3, 1);
   const auto b = random_intervals<TestType>(count, 3, 2);
@@ -151,7 +180,7 @@ TEMPLATE_TEST_CASE("Intervals contain MPFI's results on random input, and exceed
   CHECK(functions.excess <= 24 * step);
 }
 
-TEMPLATE_TEST_CASE("Intervals contain MPFI's results across the range of doubles", "", double, Binary128) {
+TEMPLATE_TEST_CASE("Intervals contain MPFI's results across the range of doubles", "", double, Binary224) {
   const auto a = random_intervals<TestType>(900, 1022, 3);
   const auto b = random_intervals<TestType>(900, 1022, 4);
   Comparison<TestType> compare;
@@ -165,7 +194,7 @@ TEMPLATE_TEST_CASE("Intervals contain MPFI's results across the range of doubles
 }
 
 TEMPLATE_TEST_CASE("Intervals contain MPFI's results at zero, overflow, underflow and infinity", "", float, double,
-                   long double, Binary128) {
+                   long double, Binary224) {
   mpfr_set_emin(mpfr_get_emin_min());
   mpfr_set_emax(mpfr_get_emax_max());
   const auto edges = edge_intervals<TestType>();

@@ -1,4 +1,3 @@
-#include "popgrad/certify/dense.hpp"
 #include "popgrad/kernel/polynomial.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
 #include "popgrad/solve/census.hpp"
@@ -197,12 +196,6 @@ TEST_CASE("A census keeps apart ends of equal loss whose top weights differ") {
   const auto result = popgrad::census(popgrad::NetworkLandscape(teacher, popgrad::Abs{}, both_layers), options);
   REQUIRE(result.classes.size() == 2);
   CHECK_THAT(result.classes[0].loss, support::WithinRel(result.classes[1].loss, 1e-12));
-}
-
-TEST_CASE("certify refuses a network's landscape, and says which one it covers") {
-  const support::Network teacher{Eigen::Matrix2d::Identity()};
-  CHECK_REFUSED(popgrad::certify(popgrad::NetworkLandscape(teacher, popgrad::Erf{}), teacher.weights),
-                std::invalid_argument, "Landscape<double>");
 }
 
 TEST_CASE("A polynomial's parity follows from its coefficients, and joins the classes of w and −w") {

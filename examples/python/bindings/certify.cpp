@@ -54,8 +54,8 @@ void bind_certify(py::module_& module) {
       [](const AnyLandscape& landscape, const Array& students, double radius) {
         return certify(landscape, students, certify_options(radius));
       },
-      "The same for any `students` of at most max_certify_size entries on a landscape of plain ReLU, in\n"
-      "O((dK)³) time.\n\n"
+      "The same for any `students` on a Landscape, or on a NetworkLandscape of Relu or Erf without biases. With\n"
+      "n = K · min(d, K + M + 1), which may not exceed max_certify_size, it takes O(n³) time.\n\n"
       "polish_radius: how far Newton's method may move the point, as a share of its norm; 0 takes it as it is.",
       "landscape"_a, "students"_a, py::kw_only(), polish_radius);
 }

@@ -28,6 +28,13 @@ def test_the_k6_minimum_is_certified(example: popgrad.BlockPoint) -> None:
     assert rough.verdict == popgrad.Verdict.undecided and rough.reason and rough.loss.width == np.inf
 
 
+def test_trained_top_weights_make_the_k6_minimum_a_manifold(example: popgrad.BlockPoint) -> None:
+    landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(9, 6)), popgrad.Relu(), popgrad.Trained(top=True))
+    proof = popgrad.certify(landscape, np.r_[popgrad.to_dense(example) / 2, np.zeros((3, 6)), np.full((1, 6), 2)])
+    assert proof.verdict == popgrad.Verdict.minimum_manifold and proof.smallest_eigenvalue.lower > 0
+    assert proof.loss.midpoint == pytest.approx(LOSS, abs=1e-9)
+
+
 def test_descent_ends_in_the_k6_minimum(example: popgrad.BlockPoint) -> None:
     start = 1.1 * popgrad.to_dense(example)
     end = popgrad.descend(SIX, start)

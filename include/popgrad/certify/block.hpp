@@ -1,43 +1,43 @@
 /// Certificates for block points, at a cost free of k.
 #pragma once
 
-#include "popgrad/certify/certificate.hpp"
+#include "popgrad/certify/verdict.hpp"
 #include "popgrad/symmetry/reduced.hpp"
 
 namespace popgrad {
 namespace detail {
 
-template <class Real>
-Evidence<Real> block_evidence(const RealBlockPoint<Real>& anchor, const RealBlockPoint<Real>& center) {
+/// The gradient at a symmetric point is symmetric, so the critical point is looked for among the symmetric matrices.
+template <class Scalar, class Real>
+Certificate<BlockPoint<Scalar>> certify_blocks(const RealBlockPoint<Real>& anchor) {
   using Bounds = Interval<Real>;
+  const BlockPoint<Scalar> center = cast_point<Scalar, Index>(anchor);
   const RealBlockPoint<Bounds> point = cast_point<Bounds>(anchor);
   const BlockBasis<Bounds> basis(point.sizes);
-  Evidence<Real> evidence;
-  evidence.loss = block_loss(basis, point);
-  evidence.gradient_norm = block_gradient(basis, point).norm();
 
-  const std::vector<Sector<Bounds>> sectors = block_hessian(basis, point).sectors();
-  const EigenvalueBounds<Real> symmetric = enclose_eigenvalues(sectors.front().matrix);
-  evidence.gap = symmetric.gap;
-  evidence.smallest_eigenvalue = symmetric.smallest;
-  for (std::size_t s = 1; s < sectors.size(); ++s) {
-    evidence.smallest_eigenvalue =
-        lesser(evidence.smallest_eigenvalue, enclose_eigenvalues(sectors[s].matrix).smallest);
-  }
-
-  RealBlockPoint<Bounds> difference = cast_point<Bounds>(center);
+  RealBlockPoint<Bounds> difference = cast_point<Bounds>(cast_point<Real>(center));
   difference.blocks -= point.blocks;
   difference.within -= point.within;
   const Vector<Bounds> norms = basis.norms(point);
   const Vector<Bounds> offsets = basis.norms(difference);
-  evidence.shortest = norms(0);
+  Drift<Real> drift{{}, 0, norms(0), norms(0), 1, 0};
+  Bounds offset;
   for (Index g = 0; g < basis.groups(); ++g) {
-    evidence.shortest = lesser(evidence.shortest, norms(g));
-    evidence.total += basis.size(g) * (norms(g) + 1);
-    evidence.students += basis.size(g);
-    evidence.offset = hull(evidence.offset, offsets(g));
+    drift.students += basis.size(g);
+    drift.shortest = lesser(drift.shortest, norms(g));
+    drift.longest = greater(drift.longest, norms(g));
+    drift.total += basis.size(g) * (norms(g) + 1);
+    offset = greater(offset, offsets(g));
   }
-  return evidence;
+
+  const std::vector<Sector<Bounds>> sectors = block_hessian(basis, point).sectors();
+  const EigenvalueBounds<Real> symmetric = enclose_eigenvalues(sectors.front().matrix);
+  Bounds smallest = symmetric.smallest();
+  for (std::size_t s = 1; s < sectors.size(); ++s) {
+    smallest = lesser(smallest, enclose_eigenvalues(sectors[s].matrix).smallest());
+  }
+  const Evidence<Real> evidence{block_loss(basis, point), norm_of(block_gradient(basis, point)), symmetric.gap, drift};
+  return judge(center, prove_existence(evidence), Curvature<Real>{smallest, 0, smallest, drift, offset});
 }
 
 }  // namespace detail
@@ -55,8 +55,7 @@ Certificate<BlockPoint<Scalar>> certify(const BlockPoint<Scalar>& point, const C
   }
   const auto found = detail::polish_blocks(detail::cast_point<Real>(point), options.polish_radius);
   if (!found.is_critical && options.polish_radius > 0) return detail::no_critical_point(point, options);
-  const BlockPoint<Scalar> center = detail::cast_point<Scalar, Index>(found.point);
-  return detail::conclude(center, detail::block_evidence(found.point, detail::cast_point<Real>(center)));
+  return detail::certify_blocks<Scalar>(found.point);
 }
 
 }  // namespace popgrad

@@ -1,6 +1,8 @@
 /// Encloses every eigenvalue of every symmetric matrix in a matrix of intervals.
 #pragma once
 
+#include <vector>
+
 #include "popgrad/certify/interval_functions.hpp"
 #include "popgrad/core/eigensystem.hpp"
 
@@ -51,17 +53,27 @@ class RoundedSum {
 
 template <class Scalar>
 struct EigenvalueBounds {
-  Interval<Scalar> smallest = Interval<Scalar>::whole();
-  Scalar gap{0};  ///< no eigenvalue is smaller than this in size
+  std::vector<Interval<Scalar>> ascending;  ///< empty if there are no bounds
+  Scalar gap{0};                            ///< no eigenvalue is smaller than this in size
 
   /// The floating-point decomposition behind the bounds; empty if there are none.
   Vector<Scalar> values;
   Matrix<Scalar> vectors_by_row;
+
+  /// The smallest eigenvalue after `skipped` others.
+  Interval<Scalar> smallest(Index skipped = 0) const {
+    return skipped < static_cast<Index>(ascending.size()) ? ascending[skipped] : Interval<Scalar>::whole();
+  }
 };
 
 template <class Scalar>
 Interval<Scalar> lesser(const Interval<Scalar>& a, const Interval<Scalar>& b) {
   return {(std::min)(a.lower(), b.lower()), (std::min)(a.upper(), b.upper())};
+}
+
+template <class Scalar>
+Interval<Scalar> greater(const Interval<Scalar>& a, const Interval<Scalar>& b) {
+  return -lesser(-a, -b);
 }
 
 /// Floating point gives H ≈ Q Λ Qᵀ. If ‖Q Qᵀ − I‖ ≤ η < 1, the eigenvalues of Q Λ Qᵀ are those of Λ, each times a
@@ -105,8 +117,8 @@ EigenvalueBounds<Scalar> enclose_eigenvalues(const Matrix<Interval<Scalar>>& mat
   const Real factor = 1 + plus_or_minus(sqrt(skew));
   const Real shift = plus_or_minus(sqrt(residual));
   for (Index p = 0; p < n; ++p) {
-    const Real eigenvalue = bounds.values(p) * factor + shift;
-    bounds.smallest = p == 0 ? eigenvalue : lesser(bounds.smallest, eigenvalue);
+    if (p > 0 && !(bounds.values(p - 1) <= bounds.values(p))) return {};
+    const Real& eigenvalue = bounds.ascending.emplace_back(bounds.values(p) * factor + shift);
     bounds.gap = p == 0 ? abs(eigenvalue).lower() : (std::min)(bounds.gap, abs(eigenvalue).lower());
   }
   return bounds;

@@ -34,19 +34,21 @@
   PREFIX template Census<double> census(const Problem<double>&, const CensusOptions&);                                 \
   }
 
-#define POPGRAD_WIDE_INSTANCES(PREFIX)                                                                               \
-  namespace popgrad {                                                                                                \
-  PREFIX template double detail::residual_loss(detail::Residual<double>);                                            \
-  PREFIX template double loss(const BlockPoint<double>&);                                                            \
-  PREFIX template BlockPoint<double> gradient(const BlockPoint<double>&);                                            \
-  PREFIX template std::vector<Eigenvalue<double>> spectrum(const BlockPoint<double>&);                               \
-  PREFIX template BlockNewton<double> newton(const BlockPoint<double>&, const NewtonOptions&);                       \
-  PREFIX template Family<double> follow_family(const BlockPoint<double>&, const std::vector<double>&,                \
-                                               const FamilyOptions&);                                                \
-  PREFIX template Certificate<BlockPoint<double>> certify(const BlockPoint<double>&, const CertifyOptions&);         \
-  PREFIX template Certificate<Matrix<double>> detail::certify_dense(const Landscape<double>&, const Matrix<double>&, \
-                                                                    const CertifyOptions&);                          \
-  PREFIX template std::ostream& operator<<(std::ostream&, const Interval<double>&);                                  \
+#define POPGRAD_WIDE_INSTANCES(PREFIX)                                                                       \
+  namespace popgrad {                                                                                        \
+  PREFIX template double detail::residual_loss(detail::Residual<double>);                                    \
+  PREFIX template double loss(const BlockPoint<double>&);                                                    \
+  PREFIX template BlockPoint<double> gradient(const BlockPoint<double>&);                                    \
+  PREFIX template std::vector<Eigenvalue<double>> spectrum(const BlockPoint<double>&);                       \
+  PREFIX template BlockNewton<double> newton(const BlockPoint<double>&, const NewtonOptions&);               \
+  PREFIX template Family<double> follow_family(const BlockPoint<double>&, const std::vector<double>&,        \
+                                               const FamilyOptions&);                                        \
+  PREFIX template Certificate<BlockPoint<double>> certify(const BlockPoint<double>&, const CertifyOptions&); \
+  PREFIX template Certificate<Matrix<double>> detail::certify_dense(const detail::Problem<double>&,          \
+                                                                    const detail::NetworkSpec<double>&,      \
+                                                                    const detail::MatrixView<double>&,       \
+                                                                    const CertifyOptions&);                  \
+  PREFIX template std::ostream& operator<<(std::ostream&, const Interval<double>&);                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -63,6 +63,7 @@ class Verdict(Choice):
     strict_minimum = "strict_minimum"
     saddle = "saddle"
     undecided = "undecided"
+    minimum_manifold = "minimum_manifold"
 
 
 @dataclass(repr=False, eq=False)
@@ -232,7 +233,8 @@ _Center = TypeVar("_Center")
 class Certificate(Record, Generic[_Center]):
     """A proof about a critical point whose students are each within `radius` of those of `center`.
 
-    The two intervals hold its loss and its Hessian's smallest eigenvalue. `reason` says why a verdict is undecided.
+    The two intervals hold its loss and its Hessian's smallest eigenvalue; for a manifold of minima, the smallest
+    across it. `reason` says why a verdict is undecided.
     """
 
     verdict: Verdict

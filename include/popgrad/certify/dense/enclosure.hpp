@@ -1,0 +1,95 @@
+/// The loss, gradient and Hessian of a dense point, enclosed in as few digits as will do.
+#pragma once
+
+#include "popgrad/certify/dense/sums.hpp"
+#include "popgrad/certify/verdict.hpp"
+#include "popgrad/core/wide.hpp"
+
+namespace popgrad::detail {
+
+/// The array of f(entry). Unlike Eigen's casts and products with a scalar, it instantiates no expression templates.
+template <class To, class From, int Columns, class Function>
+Eigen::Matrix<To, Eigen::Dynamic, Columns> map_entries(const Eigen::Matrix<From, Eigen::Dynamic, Columns>& array,
+                                                       const Function& f) {
+  Eigen::Matrix<To, Eigen::Dynamic, Columns> result(array.rows(), array.cols());
+  for (Index p = 0; p < array.size(); ++p) result(p) = To(f(array(p)));
+  return result;
+}
+
+template <class To, class From, int Columns>
+Eigen::Matrix<To, Eigen::Dynamic, Columns> convert_entries(const Eigen::Matrix<From, Eigen::Dynamic, Columns>& array) {
+  return map_entries<To>(array, [](const From& x) { return x; });
+}
+
+/// The numbers as intervals of the wide scalar, exactly.
+template <class Scalar, int Columns>
+auto as_wide_bounds(const Eigen::Matrix<Scalar, Eigen::Dynamic, Columns>& array) {
+  return map_entries<Interval<Wide<Scalar>>>(array, [](const Scalar& x) { return Wide<Scalar>(x); });
+}
+
+/// Its results hold for every network within the intervals of `anchor`. It works in the scalar where that suffices, and
+/// in the wide one where not.
+template <class Scalar>
+class DenseEnclosure {
+ public:
+  using Real = Wide<Scalar>;
+  using Bounds = Interval<Real>;
+
+  DenseEnclosure(Residual<Bounds> anchor, NetworkForm form) : form_(form), wide_(std::move(anchor)) {
+    // Under ReLU with fixed top weights, doubles work on a copy of size about 1. That scaling is exact in the wide
+    // scalar.
+    Real largest(0);
+    for (Index p = 0; p < wide_.neurons.size(); ++p) largest = (std::max)(largest, abs(wide_.neurons(p)).upper());
+    const int exponent = form.is_erf || form.trains_top ? 0 : binary_exponent(largest);
+    unit_ = ldexp(Real(1), exponent);
+    narrow_.neurons = map_entries<Interval<Scalar>>(wide_.neurons, [&](const Bounds& x) {
+      return Bounds(ldexp(x.lower(), -exponent), ldexp(x.upper(), -exponent));
+    });
+    narrow_.top = convert_entries<Interval<Scalar>>(wide_.top);
+    narrow_.students = wide_.students;
+  }
+
+  Vector<Bounds> gradient(bool wide) const {
+    if (wide) return enclosed_gradient(wide_, form_);
+    return map_entries<Bounds>(enclosed_gradient(narrow_, form_),
+                               [&](const Interval<Scalar>& x) { return Bounds(x) * unit_; });
+  }
+
+  Bounds loss() const {
+    const Bounds rough = Bounds(enclosed_loss(narrow_, form_)) * square(unit_);
+    const bool suffices = rough.width() <= loss_width / 2 && rough.width() <= rough.lower() / 1e6;
+    return suffices ? rough : enclosed_loss(wide_, form_);
+  }
+
+  /// The lower triangle. The terms of a short student's block cancel by the ratio of the other norms to its own.
+  Matrix<Interval<Scalar>> hessian() const {
+    Matrix<Interval<Scalar>> hessian = enclosed_hessian(narrow_, form_);
+    Scalar widest(0);
+    for (Index p = 0; p < hessian.size(); ++p) widest = (std::max)(widest, hessian(p).width());
+    if (widest * static_cast<Scalar>(hessian.rows()) <= eigenvalue_width / 10) return hessian;
+    return convert_entries<Interval<Scalar>>(wide_hessian());
+  }
+
+  Matrix<Bounds> wide_hessian() const { return enclosed_hessian(wide_, form_); }
+
+  Drift<Real> drift() const {
+    Drift<Real> drift{form_, wide_.students, 0, 0, 0, 0};
+    for (Index p = 0; p < wide_.top.size(); ++p) {
+      const Bounds norm = sqrt(column_product(wide_.neurons, p, p));
+      drift.total += form_.is_erf ? abs(wide_.top(p)) : abs(wide_.top(p)) * norm;
+      if (p >= wide_.students) continue;
+      drift.shortest = p == 0 ? norm : lesser(drift.shortest, norm);
+      drift.longest = greater(drift.longest, norm);
+      drift.top = greater(drift.top, abs(wide_.top(p)));
+    }
+    return drift;
+  }
+
+ private:
+  NetworkForm form_;
+  Residual<Bounds> wide_;
+  Residual<Interval<Scalar>> narrow_;
+  Bounds unit_;
+};
+
+}  // namespace popgrad::detail

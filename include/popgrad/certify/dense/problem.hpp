@@ -1,0 +1,70 @@
+/// What `certify` is asked about a dense point, and where its answer may be centered.
+#pragma once
+
+#include "popgrad/certify/dense/enclosure.hpp"
+
+namespace popgrad {
+
+/// The most parameters that `certify` works on at once.
+inline constexpr Index max_certify_size = 2500;
+
+namespace detail {
+
+template <class Scalar>
+class DenseProblem {
+ public:
+  using Real = Wide<Scalar>;
+  using Bounds = Interval<Real>;
+
+  /// A point to report, and the farthest that one of its students is from an anchor's.
+  struct Center {
+    Matrix<Scalar> point;
+    Bounds offset;
+    bool is_near;  ///< whether the anchor is within the polish radius of the point given
+  };
+
+  /// Of `network`, the students' weights and their trained top weights are replaced by those of a point. No teacher
+  /// may be zero, nor its top weight.
+  DenseProblem(NetworkForm form, Residual<Scalar> network, Matrix<Scalar> given, const CertifyOptions& options)
+      : form_(form), network_(std::move(network)), given_(std::move(given)), options_(options) {}
+
+  NetworkForm form() const { return form_; }
+  const Matrix<Scalar>& given() const { return given_; }
+  const CertifyOptions& options() const { return options_; }
+
+  Residual<Scalar> network_at(const Matrix<Scalar>& point) const {
+    Residual<Scalar> network = network_;
+    const Index d = network.neurons.rows();
+    network.neurons.leftCols(network.students) = point.topRows(d);
+    if (form_.trains_top) network.top.head(network.students) = point.row(d).transpose();
+    return network;
+  }
+
+  /// The students with these weights and top weights, rounded; or the point given, if that may not move.
+  Center center_of(const Matrix<Bounds>& weights, const Vector<Bounds>& top) const {
+    const auto entry = [&](Index k, Index i) { return k < weights.rows() ? weights(k, i) : top(i); };
+    const auto distance = [&](const Matrix<Scalar>& point, Index i) {
+      return norm_by_entries<Bounds>(point.rows(), [&](Index k) { return entry(k, i) - point(k, i); });
+    };
+    Center center{given_, Bounds(), false};
+    for (Index p = 0; options_.polish_radius > 0 && p < given_.size(); ++p) {
+      center.point(p) = static_cast<Scalar>(entry(p % given_.rows(), p / given_.rows()).midpoint());
+    }
+    if (!center.point.allFinite()) return {given_, Bounds::whole(), false};
+    for (Index i = 0; i < given_.cols(); ++i) center.offset = greater(center.offset, distance(center.point, i));
+    // Changing coordinates and sharing out a neuron move even an exact point by its rounding.
+    const double share = (std::max)(options_.polish_radius, 0x1p-46);
+    const auto moved = norm_by_entries<Bounds>(given_.cols(), [&](Index i) { return distance(given_, i); });
+    center.is_near = moved <= share * norm_of(as_wide_bounds(given_));
+    return center;
+  }
+
+ private:
+  NetworkForm form_;
+  Residual<Scalar> network_;
+  Matrix<Scalar> given_;
+  CertifyOptions options_;
+};
+
+}  // namespace detail
+}  // namespace popgrad
