@@ -9,11 +9,12 @@
 
 namespace popgrad {
 
+/// The manifold of a minimum is the set along which symmetries move it.
 enum class Verdict {
   strict_minimum,    ///< exactly one critical point lies within the radius, and its Hessian is positive definite
   saddle,            ///< a critical point lies within the radius, and its Hessian has a negative eigenvalue
   undecided,         ///< nothing is claimed
-  minimum_manifold,  ///< a local minimum lies within the radius, and all minima near it are its images under symmetries
+  minimum_manifold,  ///< a local minimum lies within the radius; near it, all points off its manifold have more loss
 };
 
 inline const char* to_string(Verdict verdict) {
