@@ -29,6 +29,8 @@ class PythonActivation {
   double second_derivative(double z) const { return at(2, z); }
 
   Eigen::ArrayXd evaluate(int order, Eigen::ArrayXd points) const {
+    // A builtin such as math.sin runs no bytecode, and so never looks for Ctrl-C itself.
+    check_signals();
     const WithGil held;
     const char* const method = activation_methods[order];
     if (!is_vectorized_) {

@@ -1,6 +1,8 @@
 """Progress, Ctrl-C and the GIL. Each call here would run far too long if nothing stopped it."""
 
+import functools
 import io
+import itertools
 import math
 import signal
 import threading
@@ -56,26 +58,29 @@ def test_ctrl_c_abandons_the_runs_of_a_census() -> None:
 
 
 def test_ctrl_c_stops_a_large_loop() -> None:
-    wide = popgrad.Network(np.random.default_rng(0).normal(size=(3, 2000)), biases=np.ones(2000))
-    interrupt(lambda: popgrad.gradient(wide, popgrad.Network(np.eye(3)), popgrad.Tanh()))
+    landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(3), biases=np.ones(3)), popgrad.Gelu())
+    interrupt(functools.partial(landscape.gradient, np.random.default_rng(0).normal(size=(3, 50_000))))
 
 
 def test_ctrl_c_stops_a_loop_over_a_python_activation() -> None:
     class Sine:
         value, derivative, second_derivative = math.sin, math.cos, staticmethod(lambda z: -math.sin(z))
 
-    wide = popgrad.Network(np.random.default_rng(0).normal(size=(3, 1000)))
-    interrupt(lambda: popgrad.gradient(wide, popgrad.Network(np.eye(3)), Sine()))
+    landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(3)), Sine())
+    interrupt(functools.partial(landscape.gradient, np.random.default_rng(0).normal(size=(3, 20_000))))
 
 
 def interrupt(call: Callable[[], object]) -> None:
     # The timer's thread needs the GIL, so this also shows that the call has released it.
     timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
+    results: list[object] = []
     try:
         with pytest.raises(KeyboardInterrupt):
             timer.start()
-            call()
+            # Python also raises it after a call has run to its end, but only at the next bytecode, and these run none.
+            results.extend(itertools.starmap(call, [()]))
+        assert not results
     finally:
         timer.join()
         signal.signal(signal.SIGINT, before)
