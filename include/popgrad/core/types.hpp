@@ -28,6 +28,17 @@ namespace detail {
 template <class Scalar>
 using MatrixView = Eigen::Ref<const Matrix<Scalar>>;
 
+/// A matrix's columns, one below the other: the order of a Hessian's rows.
+template <class Scalar>
+Eigen::Map<Vector<Scalar>> stacked(Matrix<Scalar>& matrix) {
+  return {matrix.data(), matrix.size()};
+}
+
+template <class Scalar>
+Eigen::Map<const Vector<Scalar>> stacked(const Matrix<Scalar>& matrix) {
+  return {matrix.data(), matrix.size()};
+}
+
 /// Whether an expression's columns lie in memory as a MatrixView needs them.
 template <class Derived>
 constexpr bool is_viewable = (Derived::Flags & Eigen::DirectAccessBit) != 0 && !Derived::IsRowMajor

@@ -122,6 +122,8 @@ struct Capabilities<Landscape<Scalar>> {
                                                                      loss_between});
   }
 
+  static SampledNetwork<Scalar> sampled(const Model& model) { return {network(model)}; }
+
   /// With top weights of 1, only the weights change their unit.
   static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
     const auto parts = rescaled_parts(*network(model), point);

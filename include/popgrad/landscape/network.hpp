@@ -61,7 +61,34 @@ struct Trained {
   POPGRAD_FIELDS(weights, top, biases);
 };
 
+/// A weight decay for each layer. That of a layer which is not trained has no effect.
+struct LayerDecay {
+  double weights = 0;
+  double top = 0;
+  double biases = 0;
+
+  POPGRAD_FIELDS(weights, top, biases);
+};
+
+/// A factor on the learning rate for each layer.
+struct LayerRates {
+  double weights = 1;
+  double top = 1;
+  double biases = 1;
+
+  bool is_unit() const { return weights == 1 && top == 1 && biases == 1; }
+
+  POPGRAD_FIELDS(weights, top, biases);
+};
+
 namespace detail {
+
+/// The entry of a LayerDecay or of LayerRates for one row of a point.
+template <class PerLayer>
+double of_row(const PerLayer& values, Trained layers, Index row, Index rows) {
+  if (layers.biases && row == rows - 1) return values.biases;
+  return layers.top && row == rows - (layers.biases ? 2 : 1) ? values.top : values.weights;
+}
 
 /// Checks the top weights or the biases of `neurons` neurons.
 template <class Scalar>

@@ -206,6 +206,8 @@ struct Capabilities<NetworkLandscape<Scalar>> {
     return model.spec_->own_teacher_activation ? nullptr : model.spec_;
   }
 
+  static SampledNetwork<Scalar> sampled(const Model& model) { return {model.spec_}; }
+
   static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
     const auto parts = rescaled_parts(*model.spec_, point);
     if (!parts) return std::nullopt;

@@ -1,11 +1,12 @@
 /// What the solvers may know of a landscape beyond its loss, gradient and Hessian.
 ///
 /// A landscape is any type with a `Scalar` and the const methods `loss(P)`, `gradient(P, G)` and `hessian(P)` of one
-/// parameter matrix, with a column for each neuron. Two more are optional:
+/// parameter matrix, with a column for each neuron. Three more are optional:
 ///
-///   traits()         its LandscapeTraits. A wrapper copies those of what it wraps, and changes what it must.
-///   in_span(basis)   the same landscape, of the same type, for the weights basisᵀ w. The columns of `basis` are
-///                    orthonormal or zero, and their span contains `traits().span`.
+///   hessian_times(P, D)  the Hessian times a direction. With it, no solver needs to hold a large Hessian.
+///   traits()             its LandscapeTraits. A wrapper copies those of what it wraps, and changes what it must.
+///   in_span(basis)       the same landscape, of the same type, for the weights basisᵀ w. The columns of `basis` are
+///                        orthonormal or zero, and their span contains `traits().span`.
 #pragma once
 
 #include <functional>
@@ -72,8 +73,15 @@ struct LandscapeTraits {
   /// Whether so many students are known to have a point of zero loss. By default not.
   std::function<bool(Index students)> reaches_zero_loss;
   /// Under a constraint, moves a point that has taken a step back onto it. The gradient and Hessian must then be the
-  /// Riemannian ones, and `flat_directions` must count the directions that leave the constraint.
+  /// Riemannian ones, and `flat_directions` must count the directions that leave the constraint, unless that is a sphere.
   std::function<void(Point&)> retract;
+  /// If positive, the constraint is that the weights of each column have this norm.
+  Scalar sphere_radius = Scalar(0);
+  /// If c > 0, a neuron does the same as two copies of it with c times its weights and bias, and 1/(2c) times its top
+  /// weight.
+  Scalar split_scale = Scalar(0);
+  /// The factors on each layer's step in descent, flow and SGD.
+  LayerRates rates;
 
   /// If it has d > 0 rows, rotations of a point's first d rows that fix these columns keep the loss.
   Matrix<Scalar> span;
@@ -100,9 +108,26 @@ template <class Model>
 inline constexpr bool has_traits<Model, std::void_t<decltype(std::declval<const Model&>().traits())>> =
     std::is_convertible_v<decltype(std::declval<const Model&>().traits()), LandscapeTraits<typename Model::Scalar>>;
 
+template <class Model>
+using PointArgument = const Matrix<typename Model::Scalar>&;
+
+template <class Model, class = void>
+inline constexpr bool has_hessian = false;
+
+template <class Model>
+inline constexpr bool
+    has_hessian<Model, std::void_t<decltype(std::declval<const Model&>().hessian(std::declval<PointArgument<Model>>()))>> = true;
+
+template <class Model, class = void>
+inline constexpr bool has_hessian_times = false;
+
+template <class Model>
+inline constexpr bool has_hessian_times<Model, std::void_t<decltype(std::declval<const Model&>().hessian_times(
+                                                   std::declval<PointArgument<Model>>(), std::declval<PointArgument<Model>>()))>> = true;
+
 /// What a derived class inherits gives another type, and does not count.
 template <class Model>
-using InSpan = decltype(std::declval<const Model&>().in_span(std::declval<const Matrix<typename Model::Scalar>&>()));
+using InSpan = decltype(std::declval<const Model&>().in_span(std::declval<PointArgument<Model>>()));
 
 template <class Model, class = void>
 inline constexpr bool has_in_span = false;
@@ -127,6 +152,13 @@ Units<Scalar> completed(Units<Scalar> units, Index rows, Index columns) {
   check_shape("traits.units", "typical_slopes", units.typical_slopes, rows, columns);
   if (!units.zero_loss) units.zero_loss = Scalar(16) * epsilon<Scalar>() * units.output * units.output;
   return units;
+}
+
+/// Whether a loss is zero to rounding, and that means something.
+template <class Scalar>
+bool is_zero_loss(const Scalar& loss, const Units<Scalar>& units) {
+  using std::abs;
+  return units.resolves_teacher && abs(loss) <= *units.zero_loss;
 }
 
 }  // namespace detail

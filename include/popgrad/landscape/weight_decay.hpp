@@ -1,75 +1,32 @@
 /// A landscape with an L2 penalty on its parameters.
 #pragma once
 
-#include "popgrad/core/fields.hpp"
-#include "popgrad/landscape/structure/spec.hpp"
-#include "popgrad/landscape/traits.hpp"
+#include "popgrad/landscape/structure/wrapper.hpp"
 
 namespace popgrad {
 
-/// A weight decay for each layer. That of a layer which is not trained has no effect.
-struct LayerDecay {
-  double weights = 0;
-  double top = 0;
-  double biases = 0;
-
-  POPGRAD_FIELDS(weights, top, biases);
-};
-
 /// The landscape J + ½ Σ λ θ² over the entries θ of a point, where λ is the decay of θ's layer.
 template <class Inner>
-class WeightDecay {
+class WeightDecay : public detail::Wrapper<WeightDecay<Inner>, Inner> {
+  using Base = detail::Wrapper<WeightDecay, Inner>;
+
  public:
   using Scalar = typename Inner::Scalar;
 
-  WeightDecay(Inner inner, LayerDecay decay)
-      : inner_(std::move(inner)), rates_{checked(decay), detail::traits_of(inner_).layers} {}
+  WeightDecay(Inner inner, LayerDecay decay) : Base(std::move(inner)), rates_{checked(decay), {}, Scalar(0)} {
+    const LandscapeTraits<Scalar> traits = detail::traits_of(this->inner());
+    rates_.layers = traits.layers;
+    rates_.sphere_radius = traits.sphere_radius;
+    if (traits.retract && traits.sphere_radius == 0 && !rates_.is_zero()) {
+      detail::throw_invalid_argument("with_weight_decay", "the landscape has a constraint of its own, whose curvature ",
+                                     "is not known; add the decay first, and constrain the result");
+    }
+  }
 
-  const Inner& inner() const { return inner_; }
   LayerDecay decay() const { return rates_.decay; }
 
-  template <class Derived>
-  Scalar loss(const Eigen::MatrixBase<Derived>& parameters) const {
-    const Matrix<Scalar>& point = plain(parameters.derived());
-    const Scalar own = inner_.loss(point);
-    return own + rates_.twice_penalty(point) / 2;
-  }
-
-  template <class Derived>
-  Matrix<Scalar> gradient(const Eigen::MatrixBase<Derived>& parameters) const {
-    Matrix<Scalar> result(parameters.rows(), parameters.cols());
-    gradient(parameters, result);
-    return result;
-  }
-
-  /// Into `result`, which is resized if need be, and may be `parameters`.
-  template <class Derived>
-  void gradient(const Eigen::MatrixBase<Derived>& parameters, Matrix<Scalar>& result) const {
-    const Matrix<Scalar>& point = plain(parameters.derived());
-    if (&point == &result) return gradient(Matrix<Scalar>(point), result);
-    inner_.gradient(point, result);
-    rates_.add_times(point, result);
-  }
-
-  template <class Derived>
-  Matrix<Scalar> hessian(const Eigen::MatrixBase<Derived>& parameters) const {
-    Matrix<Scalar> result = inner_.hessian(plain(parameters.derived()));
-    const Index rows = parameters.rows();
-    for (Index n = 0; n < result.rows(); ++n) result(n, n) += rates_.of(n % rows, rows);
-    return result;
-  }
-
-  template <class DerivedP, class DerivedD>
-  Matrix<Scalar> hessian_times(const Eigen::MatrixBase<DerivedP>& parameters,
-                               const Eigen::MatrixBase<DerivedD>& direction) const {
-    const Matrix<Scalar>& along = plain(direction.derived());
-    Matrix<Scalar> result = inner_.hessian_times(plain(parameters.derived()), along);
-    rates_.add_times(along, result);
-    return result;
-  }
-
   LandscapeTraits<Scalar> traits() const {
-    LandscapeTraits<Scalar> traits = detail::traits_of(inner_);
+    LandscapeTraits<Scalar> traits = detail::traits_of(this->inner());
     if (rates_.is_zero()) return traits;
     traits.reaches_zero_loss = nullptr;
     if (traits.flat_directions) {
@@ -89,25 +46,28 @@ class WeightDecay {
 
   template <class Same = Inner, class = std::enable_if_t<detail::has_in_span<Same>>>
   WeightDecay in_span(const Matrix<Scalar>& basis) const {
-    return {inner_.in_span(basis), rates_.decay};
+    return {this->inner().in_span(basis), rates_.decay};
   }
 
  private:
+  friend Base;
   friend struct detail::Capabilities<WeightDecay>;
 
   /// λ for each row of a point.
   struct Rates {
     LayerDecay decay;
     Trained layers;
+    Scalar sphere_radius;
 
     bool is_zero() const {
       return !((layers.weights && decay.weights > 0) || (layers.top && decay.top > 0) ||
                (layers.biases && decay.biases > 0));
     }
 
+    /// On a sphere the penalty on the weights is a constant.
     Scalar of(Index row, Index rows) const {
-      if (layers.biases && row == rows - 1) return Scalar(decay.biases);
-      return Scalar(layers.top && row == rows - (layers.biases ? 2 : 1) ? decay.top : decay.weights);
+      const LayerDecay varying{sphere_radius > 0 ? 0 : decay.weights, decay.top, decay.biases};
+      return Scalar(detail::of_row(varying, layers, row, rows));
     }
 
     void add_times(const Matrix<Scalar>& x, Matrix<Scalar>& sum) const {
@@ -143,14 +103,29 @@ class WeightDecay {
     return decay;
   }
 
-  static const Matrix<Scalar>& plain(const Matrix<Scalar>& matrix) { return matrix; }
-
-  template <class Derived>
-  static Matrix<Scalar> plain(const Eigen::MatrixBase<Derived>& expression) {
-    return detail::to_matrix(expression);
+  Scalar loss_at(const Matrix<Scalar>& point) const {
+    const Scalar own = this->inner().loss(point);
+    const Scalar on_sphere = rates_.sphere_radius * rates_.sphere_radius * Scalar(point.cols());
+    return own + (rates_.twice_penalty(point) + Scalar(rates_.decay.weights) * on_sphere) / 2;
   }
 
-  Inner inner_;
+  void gradient_at(const Matrix<Scalar>& point, Matrix<Scalar>& result) const {
+    this->inner().gradient(point, result);
+    rates_.add_times(point, result);
+  }
+
+  Matrix<Scalar> hessian_at(const Matrix<Scalar>& point) const {
+    Matrix<Scalar> result = this->inner().hessian(point);
+    for (Index n = 0; n < result.rows(); ++n) result(n, n) += rates_.of(n % point.rows(), point.rows());
+    return result;
+  }
+
+  Matrix<Scalar> product_at(const Matrix<Scalar>& point, const Matrix<Scalar>& direction) const {
+    Matrix<Scalar> result = this->inner().hessian_times(point, direction);
+    rates_.add_times(direction, result);
+    return result;
+  }
+
   Rates rates_;
 };
 
@@ -175,14 +150,21 @@ struct Capabilities<WeightDecay<Inner>> {
   using Scalar = typename Inner::Scalar;
 
   static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& model) {
-    return model.rates_.is_zero() ? Capabilities<Inner>::network(model.inner_) : nullptr;
+    return model.rates_.is_zero() ? Capabilities<Inner>::network(model.inner()) : nullptr;
+  }
+
+  static SampledNetwork<Scalar> sampled(const Model& model) {
+    const auto [spec, own] = Capabilities<Inner>::sampled(model.inner());
+    const LayerDecay more = model.decay();
+    return {spec, {own.weights + more.weights, own.top + more.top, own.biases + more.biases}};
   }
 
   static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
-    std::optional<Rescaled<Inner>> inner = Capabilities<Inner>::rescaled(model.inner_, point);
+    std::optional<Rescaled<Inner>> inner = Capabilities<Inner>::rescaled(model.inner(), point);
     if (!inner) return std::nullopt;
     const Rescaling& by = inner->rescaling;
-    const auto& [decay, layers] = model.rates_;
+    const LayerDecay& decay = model.rates_.decay;
+    const Trained layers = model.rates_.layers;
     const auto of = [&](double rate, bool is_trained, Index row) {
       return is_trained ? std::ldexp(rate, 2 * (by.rows(row) - by.output)) : 0;
     };

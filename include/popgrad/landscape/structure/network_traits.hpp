@@ -47,6 +47,11 @@ LandscapeTraits<Scalar> network_traits(const std::shared_ptr<const NetworkSpec<S
   traits.reaches_zero_loss = [spec](Index students) { return reaches_zero_loss(*spec, students); };
   traits.span = fixed_by_rotations(*spec);
   traits.layers = spec->coordinates.trained();
+  // Under a homogeneous activation, c = √½ keeps the norm of each layer.
+  const bool homogeneous = spec->activation.homogeneous;
+  if (spec->width() == 0 && traits.layers.weights && (homogeneous || traits.layers.top)) {
+    traits.split_scale = !homogeneous ? Scalar(1) : traits.layers.top ? Scalar(sqrt(Scalar(0.5))) : Scalar(0.5);
+  }
   traits.rows = spec->coordinates.rows();
   traits.students = spec->width() > 0 ? spec->width() : spec->teacher.weights.cols();
   traits.dimension = spec->coordinates.dimension();

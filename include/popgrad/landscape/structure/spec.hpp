@@ -83,6 +83,13 @@ struct Rescaled {
   Rescaling rescaling;
 };
 
+/// The network that SGD draws samples for, or null, and the weight decay that is added to its loss.
+template <class Scalar>
+struct SampledNetwork {
+  std::shared_ptr<const NetworkSpec<Scalar>> spec{};
+  LayerDecay decay{};
+};
+
 /// What the library's own landscapes can do besides. It replaces their loss, so a user's wrapper must not inherit it,
 /// and it is no part of the traits.
 template <class Model>
@@ -92,6 +99,8 @@ struct Capabilities {
   /// The network whose loss this is, with one activation and nothing added, or null. Lanes and certificates work on
   /// that.
   static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& /*model*/) { return nullptr; }
+
+  static SampledNetwork<Scalar> sampled(const Model& /*model*/) { return {}; }
 
   /// The landscape in units in which nothing overflows or underflows near `point`, if its own will not do.
   static std::optional<Rescaled<Model>> rescaled(const Model& /*model*/, const Matrix<Scalar>& /*point*/) {

@@ -30,7 +30,7 @@ class ClassTable {
   /// Safe to call beside the other methods.
   Key key_of(const Matrix<Scalar>& end) const {
     const Problem<Scalar>& problem = frame_.problem();
-    const Matrix<Scalar> point = frame_.in_working_units(end);
+    const Matrix<Scalar> point = frame_.lower(end);
     const auto& form = problem.traits().canonical_form;
     return {point,
             problem.loss(point),

@@ -123,7 +123,7 @@ class LaneDescent {
     if (*status == Status::step_limit) {
       const Frame<Scalar> frame(landscape_, lane.start, false);
       end.reason =
-          GradientStep<Scalar>(frame, options_).diagnosis(frame, *status, frame.in_working_units(end.point), end.steps);
+          GradientStep<Scalar>(frame, options_).diagnosis(frame, *status, frame.lower(end.point), end.steps);
     }
     runs_.finish(lane.run, end);
     return true;

@@ -15,14 +15,17 @@ namespace popgrad::detail {
 template <class Scalar>
 class Frame {
  public:
-  Frame(const Problem<Scalar>& problem, const Matrix<Scalar>& start, bool may_rotate = true)
+  /// The start is first moved onto the landscape's constraint. The span also holds the columns of `others`.
+  Frame(const Problem<Scalar>& problem, const Matrix<Scalar>& start, bool may_rotate = true,
+        const Matrix<Scalar>& others = {})
       : problem_(&problem), given_(start), rescaling_{Eigen::VectorXi::Zero(start.rows())} {
-    if (auto rescaled = problem.rescaled(start)) {
+    problem.retract(given_);
+    if (auto rescaled = problem.rescaled(given_)) {
       adopt(std::move(rescaled->landscape));
       rescaling_ = std::move(rescaled->rescaling);
     }
-    start_ = in_working_units(start);
-    if (may_rotate && rows(*problem_, start.rows(), start.cols()) < start.rows()) enter_span();
+    start_ = lower(given_);
+    if (may_rotate && rows(*problem_, start.rows(), start.cols() + others.cols()) < start.rows()) enter_span(others);
   }
 
   /// The rows of a point in working coordinates.
@@ -38,15 +41,24 @@ class Frame {
   Index hidden_rows() const { return given_.rows() - start_.rows(); }
   Index spare_row() const { return basis_.cols() - 1; }
 
-  /// A point of the user's, in a frame that has not rotated.
-  Matrix<Scalar> in_working_units(const Matrix<Scalar>& point) const { return scaled_rows(point, -1, 0); }
+  /// A point of the user's, which lies in the span, in working coordinates.
+  Matrix<Scalar> lower(const Matrix<Scalar>& point) const {
+    if (basis_.size() == 0) return scaled_rows(point, -1, 0);
+    Matrix<Scalar> weights = in_basis<Scalar>(basis_, point.topRows(basis_.rows()));
+    weights.row(spare_row()).setZero();
+    return scaled_rows(with_weights(point, basis_.rows(), weights), -1, 0);
+  }
+
+  /// A working direction in the user's coordinates, but for a factor on each row.
+  Matrix<Scalar> unrotated(const Matrix<Scalar>& direction) const {
+    if (basis_.size() == 0) return direction;
+    return with_weights(direction, basis_.cols(), matrix_product<Scalar>(basis_, direction.topRows(basis_.cols())));
+  }
 
   /// A working point in the user's coordinates. A column that has not moved is the user's own.
   Matrix<Scalar> lift(const Matrix<Scalar>& point) const {
-    Matrix<Scalar> lifted = scaled_rows(point, 1, 0);
-    if (hidden_rows() > 0)
-      lifted = with_weights(lifted, basis_.cols(), matrix_product<Scalar>(basis_, lifted.topRows(basis_.cols())));
-    for (Index i = 0; i < point.cols(); ++i) {
+    Matrix<Scalar> lifted = unrotated(scaled_rows(point, 1, 0));
+    for (Index i = 0; i < (std::min)(point.cols(), start_.cols()); ++i) {
       if (point.col(i) == start_.col(i)) lifted.col(i) = given_.col(i);
     }
     return lifted;
@@ -60,12 +72,26 @@ class Frame {
     return entries.size() > 0 ? column_norms<Scalar>(column_norms(entries))(0) : Scalar(0);
   }
 
-  /// The user's flow is θ′ = −2^rate_exponent() · rates() ∇J here, row by row, and the largest of the rates is 1.
+  const Rescaling& rescaling() const { return rescaling_; }
+
+  /// The user's flow is θ′ = −2^rate_exponent() · rates() ∇J here, row by row, with the layers' learning rates.
   int rate_exponent() const { return 2 * (rescaling_.output - smallest_unit()); }
   Vector<Scalar> rates() const {
-    Vector<Scalar> result(rescaling_.rows.size());
+    Vector<Scalar> result(start_.rows());
     for (Index r = 0; r < result.size(); ++r)
-      result(r) = shifted(Scalar(1), 2 * (smallest_unit() - rescaling_.rows(r)));
+      result(r) = shifted(learning_rate(r), 2 * (smallest_unit() - rescaling_.rows(r)));
+    return result;
+  }
+
+  Scalar learning_rate(Index row) const {
+    return Scalar(of_row(problem_->traits().rates, problem_->traits().layers, row, start_.rows()));
+  }
+
+  /// The U for which the user's Hessian is 2^rate_exponent() Hᵢⱼ / (Uᵢ Uⱼ), for a point with so many columns.
+  Matrix<Scalar> user_slopes(Index columns) const {
+    Matrix<Scalar> result(start_.rows(), columns);
+    for (Index r = 0; r < result.rows(); ++r)
+      result.row(r).setConstant(shifted(Scalar(1), rescaling_.rows(r) - smallest_unit()));
     return result;
   }
 
@@ -98,14 +124,20 @@ class Frame {
     problem_ = working_.get();
   }
 
-  void enter_span() {
-    const Index d = problem_->traits().span.rows();
-    const Matrix<Scalar> weights = start_.topRows(d);
-    basis_ = orthonormal_basis(side_by_side(problem_->traits().span, weights));
-    basis_ = side_by_side<Scalar>(basis_, Matrix<Scalar>::Zero(d, 1));
-    start_ = with_weights(start_, d, in_basis(basis_, weights));
-    rescaling_.rows = rescaling_.rows.tail(start_.rows()).eval();
-    adopt(problem_->in_span(basis_));
+  /// The spare row lifts to a direction outside the span, so that a solver may move along it.
+  void enter_span(const Matrix<Scalar>& others) {
+    const Matrix<Scalar>& fixed = problem_->traits().span;
+    const Index d = fixed.rows();
+    Matrix<Scalar> spanning = Matrix<Scalar>::Zero(d, fixed.cols() + start_.cols() + others.cols() + 1);
+    spanning.leftCols(fixed.cols()) = fixed;
+    spanning.middleCols(fixed.cols(), start_.cols()) = start_.topRows(d);
+    if (others.cols() > 0) spanning.middleCols(fixed.cols() + start_.cols(), others.cols()) = others.topRows(d);
+    basis_ = orthonormal_basis(spanning);
+    rescaling_.rows = rescaling_.rows.tail(start_.rows() - d + basis_.cols()).eval();
+    start_ = lower(given_);
+    Matrix<Scalar> within = basis_;
+    within.col(spare_row()).setZero();
+    adopt(problem_->in_span(within));
   }
 
   const Problem<Scalar>* problem_;

@@ -20,12 +20,17 @@ class Problem {
   virtual void gradient(const Point& point, Point& result) const = 0;
   virtual Matrix<Scalar> hessian(const Point& point) const = 0;
 
+  /// Whether it has `hessian_times`.
+  virtual bool has_products() const = 0;
+  virtual Point hessian_times(const Point& point, const Point& direction) const = 0;
+
   /// Only if the traits have a span.
   virtual std::unique_ptr<const Problem> in_span(const Matrix<Scalar>& basis) const = 0;
 
   /// See Capabilities.
   virtual std::optional<Rescaled<std::unique_ptr<const Problem>>> rescaled(const Point& point) const = 0;
   virtual std::shared_ptr<const NetworkSpec<Scalar>> network() const = 0;
+  virtual SampledNetwork<Scalar> sampled() const = 0;
 
   const LandscapeTraits<Scalar>& traits() const { return traits_; }
 
@@ -41,6 +46,9 @@ class Problem {
   Vector<Scalar> kink_distances(const Point& point) const {
     return traits_.kink_distances ? traits_.kink_distances(point) : Vector<Scalar>();
   }
+
+  /// How many directions of a point leave the sphere.
+  Index normal_directions(const Point& point) const { return traits_.sphere_radius > 0 ? point.cols() : 0; }
 
   /// Returns false if there is no constraint.
   bool retract(Point& point) const {
@@ -77,13 +85,6 @@ class Problem {
   LandscapeTraits<Scalar> traits_;
 };
 
-template <class Model, class = void>
-inline constexpr bool has_hessian = false;
-
-template <class Model>
-inline constexpr bool has_hessian<Model, std::void_t<decltype(std::declval<const Model&>().hessian(
-                                             std::declval<Matrix<typename Model::Scalar>>()))>> = true;
-
 template <class Model, class Scalar = typename Model::Scalar>
 class ProblemOf final : public Problem<Scalar> {
  public:
@@ -102,6 +103,16 @@ class ProblemOf final : public Problem<Scalar> {
       return model_.hessian(point);
     } else {
       throw_domain_error("hessian", "the landscape has no such method");
+    }
+  }
+
+  bool has_products() const override { return has_hessian_times<Model>; }
+
+  Point hessian_times([[maybe_unused]] const Point& point, [[maybe_unused]] const Point& direction) const override {
+    if constexpr (has_hessian_times<Model>) {
+      return model_.hessian_times(point, direction);
+    } else {
+      throw_domain_error("hessian_times", "the landscape has no such method");
     }
   }
 
@@ -124,6 +135,7 @@ class ProblemOf final : public Problem<Scalar> {
   }
 
   std::shared_ptr<const NetworkSpec<Scalar>> network() const override { return Capabilities<Model>::network(model_); }
+  SampledNetwork<Scalar> sampled() const override { return Capabilities<Model>::sampled(model_); }
 
  private:
   static std::unique_ptr<const Problem<Scalar>> owning(Model&& model) {

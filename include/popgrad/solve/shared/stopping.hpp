@@ -15,13 +15,6 @@ struct StoppingLimits {
   bool stops_at_zero_loss;  ///< which comes long before a slow tail's gradient vanishes
 };
 
-/// Whether a loss is zero to rounding, and that means something.
-template <class Scalar>
-bool is_zero_loss(const Scalar& loss, const Units<Scalar>& units) {
-  using std::abs;
-  return units.resolves_teacher && abs(loss) <= *units.zero_loss;
-}
-
 /// Follows one run. Its caller gives it norms at every step. It asks for the point and the gradient themselves, through
 /// functions, only now and then.
 template <class Scalar>
