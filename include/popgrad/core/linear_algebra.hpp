@@ -25,14 +25,20 @@ Matrix<Scalar> matrix_product(const Matrix<Scalar>& left, const Matrix<Scalar>& 
 
 /// Ascending. Throws, in the name of `function`, if an entry is not finite or the eigensolver fails.
 template <class Scalar>
-Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& hessian, const char* function = "spectrum") {
+Eigensystem<Scalar> symmetric_eigensystem(const Matrix<Scalar>& hessian, const char* function,
+                                          Eigen::DecompositionOptions wanted = Eigen::ComputeEigenvectors) {
   if (hessian.size() == 0) return {};
   check_finite(function, "hessian", hessian);
-  const Eigensystem<Scalar> found = eigensystem(hessian, Eigen::EigenvaluesOnly);
+  Eigensystem<Scalar> found = eigensystem(hessian, wanted);
   if (!found.converged) {
     throw std::runtime_error(concatenate(function, ": the eigensolver did not converge on the Hessian"));
   }
-  return found.values;
+  return found;
+}
+
+template <class Scalar>
+Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& hessian, const char* function = "spectrum") {
+  return symmetric_eigensystem(hessian, function, Eigen::EigenvaluesOnly).values;
 }
 
 /// The rank-revealing QR of the neurons' directions, so that a short neuron counts as much as a long one.

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "popgrad/landscape/structure/symmetries.hpp"
-#include "popgrad/landscape/weight_decay.hpp"
 #include "popgrad/sgd/averages/polynomial.hpp"
 #include "popgrad/sgd/averages/ramp.hpp"
 
@@ -59,20 +58,12 @@ struct SgdProblem {
   SgdActivation<Real> teacher_activation;
   /// Of a student against a teacher on standard inputs, without the weight decay.
   std::function<Real(const Network<Real>&, const Network<Real>&)> loss_between;
+  LayerRates rates{};
+  bool is_on_sphere = false;
+
+  /// On the sphere, the penalty on the weights is a constant.
+  double weight_decay() const { return is_on_sphere ? 0 : decay.weights; }
 };
-
-/// The network under any number of weight decays, whose sum it adds to `decay`.
-template <class Model>
-auto network_under(const Model& landscape, LayerDecay& /*decay*/) {
-  return Capabilities<Model>::network(landscape);
-}
-
-template <class Inner>
-auto network_under(const WeightDecay<Inner>& landscape, LayerDecay& decay) {
-  const LayerDecay own = landscape.decay();
-  decay = {decay.weights + own.weights, decay.top + own.top, decay.biases + own.biases};
-  return network_under(landscape.inner(), decay);
-}
 
 template <class Real, class Scalar>
 SgdProblem<Real> network_problem(const NetworkSpec<Scalar>& spec, const LayerDecay& decay,
@@ -99,16 +90,23 @@ SgdProblem<Real> network_problem(const NetworkSpec<Scalar>& spec, const LayerDec
 /// Checks the landscape and the point, in the name of `function`.
 template <class Model>
 SgdProblem<SgdReal<Model>> sgd_problem(const char* function, const Model& landscape,
-                                       const Matrix<typename Model::Scalar>& point) {
-  LayerDecay decay;
-  const auto spec = network_under(landscape, decay);
+                                       Matrix<typename Model::Scalar> point) {
+  const auto [spec, decay] = Capabilities<Model>::sampled(landscape);
   if (!spec) {
     throw_invalid_argument(function, "the landscape has no network to draw samples for; it must be a Landscape or a ",
-                           "NetworkLandscape, with or without weight decay");
+                           "NetworkLandscape, with no wrapper but with_weight_decay, with_learning_rates and on_sphere");
   }
   check_shape(function, "point", point, spec->coordinates.rows(), spec->width() > 0 ? spec->width() : point.cols());
   check_finite(function, "point", point);
-  return network_problem<SgdReal<Model>>(*spec, decay, point);
+  const auto traits = traits_of(landscape);
+  if (traits.retract) {
+    traits.check(function, point);
+    traits.retract(point);
+  }
+  auto problem = network_problem<SgdReal<Model>>(*spec, decay, point);
+  problem.rates = traits.rates;
+  problem.is_on_sphere = traits.sphere_radius > 0;
+  return problem;
 }
 
 }  // namespace popgrad::detail

@@ -52,12 +52,7 @@ namespace detail {
 template <class Real>
 SgdOptions settled(const SgdProblem<Real>& problem, const std::vector<Index>& steps, SgdOptions options) {
   const char* function = "sgd";
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    const Index earliest = i > 0 ? steps[i - 1] : 0;
-    if (steps[i] >= earliest) continue;
-    throw_invalid_argument(function, "steps[", i, "] is ", steps[i], "; it must be at least ", earliest,
-                           ", since steps ascend from 0");
-  }
+  check_ascending_steps(function, "steps", steps);
   check_positive_option(function, "step", options.step);
   check_option(options.batch >= 1, function, "batch", options.batch, "at least 1");
   check_nonnegative_option(function, "label_noise", options.label_noise);

@@ -79,8 +79,8 @@ SgdLimit order_parameter_limit(const SgdProblem<Real>& problem, const std::vecto
   check_has_noise_formula(function, problem, field.law(), problem.trained.biases || !problem.mean.isZero(0));
   Matrix<Real> velocity;
   field.velocity(field.start(), velocity);
-  Integrator<Real> integrator(field, field.start(), options.tolerance,
-                              Real(1e-3) / (std::max)(options.rate, options.rate * options.rate));
+  const double rate = options.rate * (std::max)({problem.rates.weights, problem.rates.top, problem.rates.biases});
+  Integrator<Real> integrator(field, field.start(), options.tolerance, Real(1e-3) / (std::max)(rate, rate * rate));
   // Beyond this the teacher is lost in the rounding of the loss. A bounded activation's own size is no divergence.
   const Real saturated = problem.activation.family == ActivationFamily::erf ? field.law().top.cwiseAbs().sum() : 0;
   const Real largest_scale = (field.output_scale() + saturated) / std::sqrt(epsilon<Real>());

@@ -12,9 +12,9 @@ namespace popgrad {
 namespace detail {
 
 template <class Scalar>
-void work_through(const Problem<Scalar>& landscape, const CensusOptions& options, CensusLedger<Scalar>& ledger) {
+void work_through(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options, CensusLedger<Scalar>& ledger) {
   if constexpr (is_vectorised<Scalar>) {
-    if (options.shortcuts && suits_lanes(landscape, options.students, options.descent)) {
+    if (options.shortcuts && method.description == CensusPlan().method && suits_lanes(landscape, options.students, options.descent)) {
       return LaneDescent<Scalar, CensusLedger<Scalar>>(landscape, options.students, options.descent, ledger).run();
     }
   }
@@ -56,12 +56,12 @@ void describe(const Problem<Scalar>& landscape, const CensusOptions& options, co
 }
 
 template <class Scalar>
-Census<Scalar> census(const Problem<Scalar>& landscape, const CensusOptions& options) {
+Census<Scalar> census(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options) {
   Matrix<Scalar> first_start;
   const CensusOptions plan = settled(landscape, options, first_start);
-  CensusLedger<Scalar> ledger(landscape, plan, first_start);
+  CensusLedger<Scalar> ledger(landscape, method, plan, first_start);
   run_team(
-      std::min<Index>(plan.threads, plan.runs), [&] { work_through(landscape, plan, ledger); },
+      std::min<Index>(plan.threads, plan.runs), [&] { work_through(landscape, method, plan, ledger); },
       [&] { ledger.report(); }, [&] { ledger.abandon(); });
   ledger.report();
 
@@ -83,11 +83,18 @@ Census<Scalar> census(const Problem<Scalar>& landscape, const CensusOptions& opt
 
 }  // namespace detail
 
-/// Runs descent from `options.runs` seeded starts, and classifies one end of each class. The result does not depend on
+/// Runs a method from `options.runs` seeded starts, and classifies one end of each class. The result does not depend on
 /// the number of threads. Memory grows with the classes, and with the ends of new classes that wait for an earlier run.
+template <class Model, class Method, class = std::enable_if_t<detail::is_method<Method>>>
+Census<typename Model::Scalar> census(const Model& landscape, const Method& method, const CensusOptions& options = {}) {
+  using Scalar = typename Model::Scalar;
+  return detail::census<Scalar>(detail::ProblemOf<Model>(landscape), detail::any_method<Scalar>("census", method), options);
+}
+
+/// The same by GradientDescent.
 template <class Model>
 Census<typename Model::Scalar> census(const Model& landscape, const CensusOptions& options = {}) {
-  return detail::census<typename Model::Scalar>(detail::ProblemOf<Model>(landscape), options);
+  return census(landscape, GradientDescent{}, options);
 }
 
 }  // namespace popgrad

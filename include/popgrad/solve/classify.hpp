@@ -1,11 +1,10 @@
 /// What kind of point is this? The answer rests on floating point; `certify` proves it.
 #pragma once
 
-#include <algorithm>
-
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
-#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/modes.hpp"
+#include "popgrad/solve/shared/critical_point.hpp"
 #include "popgrad/solve/shared/polish.hpp"
 #include "popgrad/solve/shared/stopping.hpp"
 
@@ -16,7 +15,7 @@ enum class Kind {
   spurious_minimum,  ///< a minimum of positive loss, where zero loss is known to be attainable
   local_minimum,     ///< a minimum of positive loss, which may be the best there is
   saddle,            ///< a critical point with a negative eigenvalue
-  degenerate,        ///< no negative eigenvalue, and one that no symmetry explains is zero to within its error
+  degenerate,        ///< no negative eigenvalue, and one that no symmetry explains is not seen to be positive
   nonsmooth,         ///< a student is zero, so there is no Hessian
   not_critical,      ///< no critical point was found within the polishing radius
   below_target,      ///< of a census: runs that reached `loss_target`, and are not seen to go on to zero loss
@@ -45,88 +44,61 @@ struct Classification {
   Matrix<Scalar> point;  ///< the polished point, or the one given if it is not critical
   Scalar loss{};
   Scalar gradient_norm{};
-  Vector<Scalar> eigenvalues;  ///< all of the Hessian's, ascending; none at a zero student
+  Vector<Scalar> eigenvalues;  ///< the Hessian's, ascending; none at a zero student
   Kind kind = Kind::not_critical;
+  bool is_partial = false;  ///< whether the Hessian is too large to hold, so that only its lowest eigenvalues are listed
 
-  POPGRAD_FIELDS(point, loss, gradient_norm, eigenvalues, kind);
+  POPGRAD_FIELDS(point, loss, gradient_norm, eigenvalues, kind, is_partial);
 };
 
 namespace detail {
 
-/// The eigenvalues in the user's coordinates. Each row that the frame left out has the K × K Hessian of the spare row.
 template <class Scalar>
-Vector<Scalar> user_eigenvalues(const Frame<Scalar>& frame, const Vector<Scalar>& eigenvalues,
-                                const Matrix<Scalar>& hessian) {
-  const Index rows = frame.start().rows();
-  const Index students = frame.hidden_rows() > 0 ? frame.start().cols() : 0;
-  Matrix<Scalar> spare(students, students);
-  for (Index j = 0; j < students; ++j) {
-    for (Index i = 0; i < students; ++i)
-      spare(i, j) = hessian(i * rows + frame.spare_row(), j * rows + frame.spare_row());
-  }
-  const Vector<Scalar> repeated = symmetric_eigenvalues(spare, "classify");
-  Vector<Scalar> all(eigenvalues.size() + frame.hidden_rows() * students);
-  all.head(eigenvalues.size()) = eigenvalues;
-  for (Index i = 0; i < students; ++i) {
-    all.segment(eigenvalues.size() + i * frame.hidden_rows(), frame.hidden_rows()).setConstant(repeated(i));
-  }
-  std::inplace_merge(all.data(), all.data() + eigenvalues.size(), all.data() + all.size());
-  return times_power_of_two(all, frame.rate_exponent());
+Index flat_count(const LandscapeTraits<Scalar>& traits, const Matrix<Scalar>& point) {
+  using std::pow;
+  if (!traits.flat_directions) return 0;
+  const FlatDirections flat = traits.flat_directions(point, pow(epsilon<Scalar>(), Scalar(0.375)));
+  return flat.isometric + flat.other;
 }
-
-/// The loss and gradient at a working point, beside their rounding errors.
-template <class Scalar>
-struct FirstOrder {
-  Matrix<Scalar> point;
-  Units<Scalar> units;
-  Scalar loss;
-  Matrix<Scalar> gradient;
-  Scalar relative_gradient;  ///< ‖G / D‖ / S
-
-  FirstOrder(const Problem<Scalar>& problem, const Matrix<Scalar>& at)
-      : point(at), units(problem.units(at)), loss(problem.loss(at)), gradient(at) {
-    problem.gradient(at, gradient);
-    const Scalar norm = scaled_norm(gradient, units.typical_slopes);
-    relative_gradient = norm == Scalar(0) ? norm : Scalar(norm / units.output);
-  }
-
-  /// A loss that is never negative has ‖G / D‖² ≤ 2J for each entry. One that only passes through zero does not.
-  bool is_global() const {
-    const Scalar norm = relative_gradient * units.output;
-    return is_zero_loss(loss, units) && norm * norm <= Scalar(8 * point.size()) * *units.zero_loss;
-  }
-
-  /// The size below which an eigenvalue of the scaled Hessian is zero to within its error. A gradient g places a
-  /// degenerate point, and so its zero eigenvalue, only to about √g of a typical curvature, and g is known only to ε.
-  Scalar eigenvalue_error(const Vector<Scalar>& eigenvalues) const {
-    using std::abs, std::sqrt;
-    const Scalar eps = epsilon<Scalar>();
-    const Scalar typical = std::max<Scalar>(Scalar(2), abs(eigenvalues(eigenvalues.size() / 2)));
-    const Scalar excess = std::max<Scalar>(Scalar(0), relative_gradient - 8 * eps);
-    return (2 * sqrt(eps) + 8 * sqrt(excess)) * typical + eps * (64 * largest_entry(eigenvalues) + 2 * units.curvature);
-  }
-};
 
 /// The kind of a smooth critical point whose loss is not known to be zero. Eigenvalues up to `zero` in size are zero.
 template <class Scalar>
 Kind kind_by_curvature(const LandscapeTraits<Scalar>& traits, const FirstOrder<Scalar>& at,
                        const Vector<Scalar>& eigenvalues, const Scalar& zero) {
-  using std::abs, std::pow;
+  using std::abs;
   if (eigenvalues.size() > 0 && eigenvalues(0) < -zero) return Kind::saddle;
   if (abs(at.loss) <= *at.units.zero_loss) return Kind::degenerate;
-  if (const Index zeros = (eigenvalues.array() <= zero).count(); zeros > 0) {
-    if (!traits.flat_directions) return Kind::degenerate;
-    const FlatDirections flat = traits.flat_directions(at.point, pow(epsilon<Scalar>(), Scalar(0.375)));
-    if (zeros > flat.isometric + flat.other) return Kind::degenerate;
-  }
+  const Index zeros = (eigenvalues.array() <= zero).count();
+  if (zeros > 0 && zeros > flat_count(traits, at.point)) return Kind::degenerate;
   return traits.reaches_zero_loss && traits.reaches_zero_loss(at.point.cols()) ? Kind::spurious_minimum
                                                                                : Kind::local_minimum;
 }
 
-/// Refuses a problem whose Hessian, in working coordinates, is too large to hold.
+/// How many eigenvalues are listed of a Hessian that is too large to hold.
+inline constexpr Index listed_modes = 4;
+
+/// The same from products. A minimum shows only if the modes converge, and reach beyond the flat ones.
+template <class Scalar>
+Kind kind_by_modes(const Frame<Scalar>& frame, const FirstOrder<Scalar>& at, const std::optional<Scalar>& tolerance) {
+  const Problem<Scalar>& problem = frame.problem();
+  const Index flat = flat_count(problem.traits(), at.point);
+  const Index count = flat < (std::min)(Index{64}, most_mode_entries / at.point.size()) ? flat + 1 : 1;
+  Curvature<Scalar> curvature("classify", problem, at.point,
+                              tolerance ? frame.user_slopes(at.point.cols()) : at.units.typical_slopes);
+  const Eigenpairs<Scalar> found = lowest_eigenpairs(curvature, count);
+  const Scalar zero = tolerance ? *tolerance : at.eigenvalue_error(found.typical, found.largest);
+  const Kind kind = kind_by_curvature(problem.traits(), at, found.values, zero);
+  const bool is_seen = found.status == Status::converged && found.values(count - 1) > zero;
+  return is_seen || kind == Kind::saddle ? kind : Kind::degenerate;
+}
+
+/// Refuses a point that is too large even for products.
 template <class Scalar>
 void check_classifiable(const char* function, const Problem<Scalar>& problem, Index rows, Index students) {
-  check_hessian_size(function, Frame<Scalar>::rows(problem, rows, students), students);
+  if (students == 0 || rows <= most_mode_entries / listed_modes / students) return;
+  if (Frame<Scalar>::rows(problem, rows, students) <= max_hessian_size / students) return;
+  throw_invalid_argument(function, "students is ", rows, " x ", students, "; it must have at most 2^23 entries, or ",
+                         "a Hessian of at most ", max_hessian_size, " rows");
 }
 
 template <class Scalar>
@@ -157,33 +129,39 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
   const Scalar vanished = is_critical && !is_global ? Scalar(4 * strict * limit.units.length) : Scalar(0);
   if ((problem.kink_distances(is_critical ? limit.point : found.point).array() <= vanished).any()) return result;
 
-  const Matrix<Scalar> root_rates = frame.rates().cwiseSqrt().replicate(1, given.cols());
-  const Matrix<Scalar> hessian = problem.hessian(found.point);
-  const Matrix<Scalar> in_user_units = scaled_hessian<Scalar>(hessian, root_rates.cwiseInverse());
-  const Vector<Scalar> eigenvalues = symmetric_eigenvalues(in_user_units, "classify");
-  result.eigenvalues = user_eigenvalues(frame, eigenvalues, in_user_units);
   result.kind = is_global ? Kind::global_minimum : Kind::not_critical;
-  if (!is_critical || is_global) return result;
+  std::optional<Scalar> zero;
+  if (options.eigenvalue_tolerance) zero = Scalar(std::ldexp(*options.eigenvalue_tolerance, -frame.rate_exponent()));
+  result.is_partial = found.point.size() > max_hessian_size;
+  if (result.is_partial) {
+    const Modes<Scalar> modes = lowest_modes("classify", landscape, result.point, listed_modes, {});
+    if (modes.status == Status::converged) result.eigenvalues = modes.eigenvalues;
+    if (is_critical && !is_global) result.kind = kind_by_modes(frame, limit, zero);
+    return result;
+  }
 
-  if (options.eigenvalue_tolerance) {
-    const Scalar zero(std::ldexp(*options.eigenvalue_tolerance, -frame.rate_exponent()));
-    result.kind = kind_by_curvature(problem.traits(), limit, eigenvalues, zero);
+  const Matrix<Scalar> hessian = problem.hessian(found.point);
+  const Matrix<Scalar> in_user_units = scaled_hessian(hessian, frame.user_slopes(given.cols()));
+  const Vector<Scalar> eigenvalues = tangent_eigenvalues("classify", problem, in_user_units, given.cols());
+  result.eigenvalues = times_power_of_two(with_hidden_rows(frame, eigenvalues, in_user_units), frame.rate_exponent());
+  if (!is_critical || is_global) return result;
+  if (zero) {
+    result.kind = kind_by_curvature(problem.traits(), limit, eigenvalues, *zero);
     return result;
   }
   // The signs of the eigenvalues do not depend on the units, but their errors are alike only in the Hessian's own.
   const Matrix<Scalar> scaled =
       scaled_hessian(limit.point == found.point ? hessian : problem.hessian(limit.point), limit.units.typical_slopes);
-  const Vector<Scalar> own = scaled == in_user_units ? eigenvalues : symmetric_eigenvalues(scaled, "classify");
-  result.kind =
-      kind_by_curvature(problem.traits(), limit, own, own.size() > 0 ? limit.eigenvalue_error(own) : Scalar(0));
+  const Vector<Scalar> own = scaled == in_user_units ? eigenvalues : tangent_eigenvalues("classify", problem, scaled, given.cols());
+  result.kind = kind_by_curvature(problem.traits(), limit, own, limit.eigenvalue_error(own));
   return result;
 }
 
 }  // namespace detail
 
 /// Polishes `students` by Newton's method and names the kind of point that it finds, in O((dK)³) time, where d is at
-/// most K + M + 1 if the landscape has a span. Throws std::invalid_argument if that Hessian would exceed
-/// `max_hessian_size`.
+/// most K + M + 1 if the landscape has a span. A Hessian beyond `max_hessian_size` is used only through
+/// `hessian_times`, and then a point of over 2²³ entries throws std::invalid_argument.
 template <class Model, class Derived>
 Classification<typename Model::Scalar> classify(const Model& landscape, const Eigen::MatrixBase<Derived>& students,
                                                 const ClassifyOptions& options = {}) {

@@ -1,9 +1,11 @@
-/// Gradient descent with a fixed step.
+/// Descent to a critical point: by fixed steps along the gradient, or by another method.
 #pragma once
+
+#include <vector>
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
-#include "popgrad/solve/shared/diagnosis.hpp"
+#include "popgrad/solve/methods/gradient_descent.hpp"
 #include "popgrad/solve/shared/stopping.hpp"
 
 namespace popgrad {
@@ -19,6 +21,8 @@ struct DescentOptions {
   Index max_steps = 1'000'000;
   /// Called after every step.
   ProgressCallback progress;
+  /// The loss and the point are recorded after each of these numbers of steps, which ascend from 0.
+  std::vector<Index> record_steps{};
 };
 
 template <class Scalar>
@@ -29,8 +33,10 @@ struct Descent {
   Index steps = 0;
   Status status = Status::step_limit;
   std::string reason{};  ///< why it diverged or ran out of steps, if that is known
+  std::vector<Scalar> losses{};          ///< one for each of `record_steps`; fewer if it ended before the last
+  std::vector<Matrix<Scalar>> points{};  ///< the same
 
-  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status, reason);
+  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status, reason, losses, points);
 };
 
 namespace detail {
@@ -42,35 +48,12 @@ inline void check_options(const char* function, const DescentOptions& options) {
   check_option(options.max_steps >= 0, function, "max_steps", options.max_steps, "at least 0");
 }
 
-/// The method W ← W − step · ∇J.
-template <class Scalar>
-class GradientStep {
- public:
-  /// Only such a method may run in the span of the neurons.
-  static constexpr bool commutes_with_rotations = true;
-
-  GradientStep(const Frame<Scalar>& frame, const DescentOptions& options)
-      : step_(options.step), longest_(std::ldexp(step_, frame.rate_exponent())), steps_(frame.rates() * longest_) {}
-
-  /// Takes one step. Returns a bound on its length over the gradient's norm.
-  Scalar operator()(Matrix<Scalar>& point, const Matrix<Scalar>& gradient) const {
-    if ((steps_.array() == longest_).all()) {
-      point -= gradient * longest_;
-    } else {
-      point -= steps_.asDiagonal() * gradient;
-    }
-    return longest_;
-  }
-
-  std::string diagnosis(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index count) const {
-    return why_unfinished(frame, status, end, count, step_, steps_);
-  }
-
- private:
-  double step_;
-  Scalar longest_;
-  Vector<Scalar> steps_;  ///< for each row, in working units
-};
+inline void check_records(const std::vector<Index>& steps, Index entries) {
+  check_ascending_steps("descend", "record_steps", steps);
+  const double numbers = static_cast<double>(steps.size()) * static_cast<double>(entries);
+  check_option(numbers <= 0x1p29, "descend", "record_steps.size()", steps.size(),
+               "so small that the recorded points have at most 2^29 entries");
+}
 
 template <class Scalar>
 StoppingLimits<Scalar> stopping_limits(const DescentOptions& options, const Scalar& loss_target,
@@ -79,63 +62,76 @@ StoppingLimits<Scalar> stopping_limits(const DescentOptions& options, const Scal
 }
 
 /// The descent loop, for any method.
-template <class Method, class Scalar>
-Descent<Scalar> descend_by(const Problem<Scalar>& landscape, const Matrix<Scalar>& start, const DescentOptions& options,
-                           bool stops_at_zero_loss) {
-  const Frame<Scalar> frame(landscape, start, Method::commutes_with_rotations);
+template <class Scalar>
+Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& start, const AnyMethod<Scalar>& method,
+                        const DescentOptions& options, bool stops_at_zero_loss = false) {
+  const Frame<Scalar> frame(landscape, start, method.commutes_with_rotations);
   const Problem<Scalar>& problem = frame.problem();
-  Method method(frame, options);
+  const std::unique_ptr<Stepper<Scalar>> stepper = method.start(frame, options.step);
   Matrix<Scalar> point = frame.start();
   Matrix<Scalar> gradient(point.rows(), point.cols());
   const auto the_point = [&]() -> const Matrix<Scalar>& { return point; };
   const auto the_gradient = [&]() -> const Matrix<Scalar>& { return gradient; };
-  problem.retract(point);
   StoppingRule<Scalar> rule(
       problem, stopping_limits(options, frame.working_loss(options.loss_target), stops_at_zero_loss), point);
-  const Status status = [&] {
+  Descent<Scalar> result;
+  auto next_record = options.record_steps.begin();
+  result.status = [&] {
     while (true) {
+      for (; next_record != options.record_steps.end() && *next_record == rule.steps(); ++next_record) {
+        result.losses.push_back(frame.user_loss(problem.loss(point)));
+        result.points.push_back(frame.lift(point));
+      }
       problem.gradient(point, gradient);
       const Scalar norm = gradient.norm();
-      if (const std::optional<Status> end = rule.status(norm, the_point, the_gradient)) return *end;
-      if (rule.steps() > 0 &&
+      const std::optional<Status> end = rule.status(norm, the_point, the_gradient);
+      if (end && (*end != Status::converged || rule.steps() == options.max_steps)) return *end;
+      if (!end && rule.steps() > 0 &&
           !may_go_on(options.progress, static_cast<double>(rule.steps()), static_cast<double>(options.max_steps))) {
         return Status::stopped;
       }
-      const Scalar distance = method(point, gradient) * norm;
+      const Move<Scalar> move = end ? stepper->leave(point) : stepper->step(point, gradient, norm);
+      if (move.end) return *move.end;
+      if (!is_finite(move.distance)) return Status::diverged;
       problem.retract(point);
-      if (!rule.count(1, distance, distance * norm, the_point)) return Status::diverged;
+      // The first-order decrease says nothing of a step that leaves a saddle.
+      const Scalar decrease = end ? std::numeric_limits<Scalar>::infinity() : Scalar(move.distance * norm);
+      if (!rule.count(1, move.distance, decrease, the_point)) return Status::diverged;
     }
   }();
 
-  if (status == Status::diverged) {
+  if (result.status == Status::diverged) {
     point = frame.start();
     problem.gradient(point, gradient);
   }
-  return {frame.lift(point),
-          frame.user_loss(problem.loss(point)),
-          frame.user_gradient_norm(gradient),
-          rule.steps(),
-          status,
-          method.diagnosis(frame, status, point, rule.steps())};
-}
-
-template <class Scalar>
-Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& start, const DescentOptions& options,
-                        bool stops_at_zero_loss = false) {
-  return descend_by<GradientStep<Scalar>>(landscape, start, options, stops_at_zero_loss);
+  result.point = frame.lift(point);
+  result.loss = frame.user_loss(problem.loss(point));
+  result.gradient_norm = frame.user_gradient_norm(gradient);
+  result.steps = rule.steps();
+  result.reason = stepper->diagnosis(result.status, point, rule.steps());
+  return result;
 }
 
 }  // namespace detail
 
-/// Repeats W ← W − step · ∇J from `students`. Not converging is a status, and never gives NaN.
+/// Takes steps of a method from `students`; see methods.hpp. Not converging is a status, and never gives NaN.
+template <class Model, class Derived, class Method, class = std::enable_if_t<detail::is_method<Method>>>
+Descent<typename Model::Scalar> descend(const Model& landscape, const Eigen::MatrixBase<Derived>& students,
+                                        const Method& method, const DescentOptions& options = {}) {
+  using Scalar = typename Model::Scalar;
+  detail::check_options("descend", options);
+  detail::check_records(options.record_steps, students.size());
+  const detail::ProblemOf<Model> problem(landscape);
+  const Matrix<Scalar> start = detail::to_matrix(students);
+  problem.check("descend", start);
+  return detail::descend<Scalar>(problem, start, detail::any_method<Scalar>("descend", method), options);
+}
+
+/// Repeats W ← W − step · ∇J.
 template <class Model, class Derived>
 Descent<typename Model::Scalar> descend(const Model& landscape, const Eigen::MatrixBase<Derived>& students,
                                         const DescentOptions& options = {}) {
-  detail::check_options("descend", options);
-  const detail::ProblemOf<Model> problem(landscape);
-  const Matrix<typename Model::Scalar> start = detail::to_matrix(students);
-  problem.check("descend", start);
-  return detail::descend(problem, start, options);
+  return descend(landscape, students, GradientDescent{}, options);
 }
 
 }  // namespace popgrad

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <ostream>
+#include <vector>
 
 #include "popgrad/core/checks.hpp"
 
@@ -19,13 +20,14 @@ enum class Status {
   diverged,        ///< the point grew without bound; for a descent, the step is too large
   zero_neuron,     ///< a neuron reached zero, where the flow has no derivative to follow
   stopped,         ///< the progress callback returned false
-  lost,            ///< a family of critical points has no member nearby, as at a fold
-  unresolved,      ///< a flow moves too slowly to be told from the rounding error of the gradient
+  lost,            ///< no critical point is near, as beyond the fold of a family
+  unresolved,      ///< the point moves too slowly to be told from the rounding error of the gradient
+  no_saddle,       ///< a path between two points has no top, or none that polishes to a saddle of index 1
 };
 
 inline const char* to_string(Status status) {
   constexpr const char* names[] = {"converged",   "reached target", "completed", "step limit", "diverged",
-                                   "zero neuron", "stopped",        "lost",      "unresolved"};
+                                   "zero neuron", "stopped",        "lost",      "unresolved", "no saddle"};
   return names[static_cast<int>(status)];
 }
 
@@ -44,6 +46,15 @@ namespace detail {
 
 inline bool may_go_on(const ProgressCallback& progress, double done, double total) {
   return !progress || progress(Progress{done, total});
+}
+
+inline void check_ascending_steps(const char* function, const char* name, const std::vector<Index>& steps) {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Index earliest = i > 0 ? steps[i - 1] : 0;
+    if (steps[i] >= earliest) continue;
+    throw_invalid_argument(function, name, "[", i, "] is ", steps[i], "; it must be at least ", earliest,
+                           ", since steps ascend from 0");
+  }
 }
 
 /// The tolerance given, or else a power of ε: ε^0.7 is 1.1e-11 in doubles. Floats have too few digits to spare so many.

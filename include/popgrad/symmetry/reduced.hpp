@@ -9,11 +9,6 @@
 
 namespace popgrad {
 
-struct NewtonOptions {
-  /// How far the point may move, as a share of its norm ‖W‖, which is about √k.
-  double radius = 1;
-};
-
 template <class Scalar>
 struct BlockNewton {
   BlockPoint<Scalar> point;  ///< the critical point, rounded, or else the point of least gradient

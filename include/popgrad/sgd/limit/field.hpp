@@ -5,7 +5,8 @@
 ///
 ///     A′ = −rate (A β + V α),        P′ = −rate (P β + βᵀ P) + rate² C.
 ///
-/// Unlike Q − R T⁻¹ Rᵀ, P keeps its digits as it vanishes, and T may be singular.
+/// Unlike Q − R T⁻¹ Rᵀ, P keeps its digits as it vanishes, and T may be singular. On the sphere, each student is
+/// also scaled at the rate that keeps Qᵢᵢ constant.
 #pragma once
 
 #include "popgrad/sgd/gradient_noise.hpp"
@@ -38,7 +39,9 @@ class OrderParameterField final : public VectorField<Real> {
   OrderParameterField(const SgdFrame<Real>& frame, Real rate, Real label_noise)
       : frame_(frame),
         problem_(frame.problem),
-        rate_(rate),
+        rate_(rate * problem_.rates.weights),
+        top_rate_(rate * problem_.rates.top),
+        bias_rate_(rate * problem_.rates.biases),
         label_noise_(label_noise),
         students_(frame.students()),
         inside_(frame.start.inside.rows()),
@@ -72,7 +75,7 @@ class OrderParameterField final : public VectorField<Real> {
     for (Index i = 0; i < students_; ++i) {
       const Real top = y(top_, i);
       coupling.col(i).array() *= variance * top * law_.top.array();
-      coupling(i, i) += variance * top * averages.curvature(i) + problem_.decay.weights;
+      coupling(i, i) += variance * top * averages.curvature(i) + problem_.weight_decay();
       const Real mean_delta = top * averages.slope(i);
       result.col(i).head(frame_.mean.size()) = mean_delta * frame_.mean;
       if (problem_.trained.top) result(top_, i) = averages.value(i) + problem_.decay.top * top;
@@ -82,7 +85,10 @@ class OrderParameterField final : public VectorField<Real> {
     const Matrix<Real> half = y.middleRows(inside_, students_).lazyProduct(coupling.topRows(students_));
     result.middleRows(inside_, students_) =
         half + half.transpose() - rate_ * variance * noise_matrix(law_, averages, label_noise_);
-    result *= -rate_;
+    result.topRows(top_) *= -rate_;
+    result.row(top_) *= -top_rate_;
+    result.row(bias_) *= -bias_rate_;
+    if (problem_.is_on_sphere) keep_norms(y, result);
   }
 
   /// An error in P counts by the error in the weights that it stands for.
@@ -94,7 +100,7 @@ class OrderParameterField final : public VectorField<Real> {
     const Vector<Real> outside =
         y.middleRows(inside_, students_).diagonal().cwiseMax(0).cwiseSqrt() + std::sqrt(epsilon<Real>()) * norms;
     const Vector<Real> kicks = rate_ * s * scales.output * scales.slopes;
-    const Vector<Real> speeds = kicks + rate_ * problem_.decay.weights * norms;
+    const Vector<Real> speeds = kicks + rate_ * problem_.weight_decay() * norms;
     // A neuron that has shrunk a millionfold matters only for when it may return, and needs fewer digits.
     const Vector<Real> slack =
         (Real(1e-6) * largest_.row(0).transpose().array() / norms.array().max((std::numeric_limits<Real>::min)()))
@@ -112,8 +118,8 @@ class OrderParameterField final : public VectorField<Real> {
       const Real share = norms(i) > 0 ? norms(i) / norms.maxCoeff() : 0;
       sizes(top_, i) = slack(i) * (std::max)(std::abs(y(top_, i)), share * y.row(top_).cwiseAbs().maxCoeff());
       sizes(bias_, i) = s * norms(i) + std::abs(y(bias_, i));
-      if (problem_.trained.top) noise(top_, i) = rate_ * scales.output * scales.values(i);
-      if (problem_.trained.biases) noise(bias_, i) = kicks(i) / s;
+      if (problem_.trained.top) noise(top_, i) = top_rate_ * scales.output * scales.values(i);
+      if (problem_.trained.biases) noise(bias_, i) = bias_rate_ * scales.output * scales.slopes(i);
     }
     noise *= epsilon<Real>();
     output_scale_ = scales.output;
@@ -124,6 +130,11 @@ class OrderParameterField final : public VectorField<Real> {
   /// Weight decay can shrink a neuron without end. Before its squared norm underflows, it becomes zero.
   bool retract(Matrix<Real>& y) override {
     const Vector<Real> norms = norms_at(y);
+    if (problem_.is_on_sphere) {
+      y.topRows(top_) *= norms.cwiseInverse().asDiagonal();
+      y.middleRows(inside_, students_).array().colwise() /= norms.array();
+      return true;
+    }
     bool has_changed = false;
     for (Index i = 0; i < students_; ++i) {
       if (norms(i) == 0 || norms(i) > vanished * largest_(0, i) || std::abs(y(top_, i)) > vanished * largest_(1, i))
@@ -194,6 +205,18 @@ class OrderParameterField final : public VectorField<Real> {
     return norms;
   }
 
+  /// With μᵢ = ½ Qᵢᵢ′ / Qᵢᵢ, A′ loses A μ and P′ loses μ P + P μ.
+  void keep_norms(const Matrix<Real>& y, Matrix<Real>& moves) const {
+    Vector<Real> mu = norms_at(y).cwiseAbs2().cwiseInverse();
+    for (Index i = 0; i < students_; ++i) {
+      mu(i) *= y.col(i).head(inside_).dot(moves.col(i).head(inside_)) + moves(inside_ + i, i) / 2;
+    }
+    for (Index i = 0; i < students_; ++i) {
+      moves.col(i).head(inside_) -= mu(i) * y.col(i).head(inside_);
+      for (Index k = 0; k < students_; ++k) moves(inside_ + k, i) -= (mu(i) + mu(k)) * y(inside_ + k, i);
+    }
+  }
+
   /// At most.
   Index jacobian_size() const { return students_ * (inside_ + 2) + students_ * (students_ + 1) / 2; }
 
@@ -249,7 +272,9 @@ class OrderParameterField final : public VectorField<Real> {
 
   const SgdFrame<Real>& frame_;
   const SgdProblem<Real>& problem_;
-  Real rate_;
+  Real rate_;  ///< of the weights
+  Real top_rate_;
+  Real bias_rate_;
   Real label_noise_;
   Index students_;
   Index inside_;  ///< the rows of A

@@ -63,6 +63,7 @@ class LaneRuns {
         weight_sums_(zeros(summed_ * students_)),
         top_sums_(zeros(students_)),
         bias_sums_(top_sums_),
+        normal_sums_(top_sums_),
         delta_(top_sums_),
         extra_(top_sums_),
         z_(zeros(students_ + frame.teachers.cols())),
@@ -94,22 +95,18 @@ class LaneRuns {
       bias_sums_[i] = bias_sums_[i] + delta_[i];
     }
     if (!problem_.trained.weights) return;
+    for (Index i = 0; problem_.is_on_sphere && i < students_; ++i)
+      normal_sums_[i] = multiply_add(delta_[i], z_[i] - biases_[i], normal_sums_[i]);
     for (Index j = 0; j < summed_; ++j) add_multiple(x_[j], delta_.data(), weight_sums_.data() + j * students_);
     if (batch_ > 1) deltas_.fold(delta_.data());
   }
 
   void take_step(Real step) {
-    if (problem_.trained.top) descend(top_, top_sums_, step, problem_.decay.top);
-    if (problem_.trained.biases) descend(biases_, bias_sums_, step, problem_.decay.biases);
+    if (problem_.trained.top) descend(top_, top_sums_, step * problem_.rates.top, problem_.decay.top);
+    if (problem_.trained.biases) descend(biases_, bias_sums_, step * problem_.rates.biases, problem_.decay.biases);
     if (!problem_.trained.weights) return;
-    descend(weights_, weight_sums_, step, problem_.decay.weights);
-    if (outside_.size() == 0) return;
-    if (problem_.decay.weights > 0) outside_.shrink(step * problem_.decay.weights);
-    if (batch_ > 1) return step_outside_by_batch(-step / Real(batch_));
-    const Vec rest = draw([&](Stream& random) { return random.chi_squared(frame_.outside_dimension - students_); });
-    for (Vec& entry : delta_) entry = Vec::all(-step) * entry;
-    outside_.add_rank_one(x_.data() + rows_, Vec::all(problem_.deviation * problem_.deviation) * rest, delta_.data(),
-                          extra_.data());
+    step *= problem_.rates.weights;
+    problem_.is_on_sphere ? step_on_sphere(step) : step_weights(step);
   }
 
   /// Whether any run has not overflowed.
@@ -208,6 +205,37 @@ class LaneRuns {
     }
   }
 
+  void step_weights(Real step) {
+    descend(weights_, weight_sums_, step, problem_.weight_decay());
+    if (outside_.size() == 0) return;
+    if (problem_.weight_decay() > 0) outside_.shrink(step * problem_.weight_decay());
+    if (batch_ > 1) return step_outside_by_batch(-step / Real(batch_));
+    const Vec rest = draw([&](Stream& random) { return random.chi_squared(frame_.outside_dimension - students_); });
+    for (Vec& entry : delta_) entry = Vec::all(-step) * entry;
+    outside_.add_rank_one(x_.data() + rows_, Vec::all(problem_.deviation * problem_.deviation) * rest, delta_.data(),
+                          extra_.data());
+  }
+
+  /// w − step (g − (w·g) w) is a free step from (1 + step w·g) w. The result is scaled to the norm 1.
+  void step_on_sphere(Real step) {
+    for (Index i = 0; i < students_; ++i) {
+      scale_weights(i, multiply_add(Vec::all(step / Real(batch_)), normal_sums_[i], Vec::all(1)));
+      normal_sums_[i] = Vec::all(0);
+    }
+    step_weights(step);
+    for (Index i = 0; i < students_; ++i) {
+      Vec square = Vec::all(0);
+      for (Index j = 0; j < rows_; ++j) square = multiply_add(weights_[j * students_ + i], weights_[j * students_ + i], square);
+      for (Index j = 0; j < outside_.size(); ++j) square = multiply_add(outside_.row(j)[i], outside_.row(j)[i], square);
+      scale_weights(i, Vec::all(1) / sqrt(square));
+    }
+  }
+
+  void scale_weights(Index i, Vec factor) {
+    for (Index j = 0; j < rows_; ++j) weights_[j * students_ + i] = weights_[j * students_ + i] * factor;
+    if (outside_.size() > 0) outside_.scale_column(i, factor);
+  }
+
   /// The batch's other n − K coordinates Ξ add the rows factor · Ξ Δ, where Δ has a row δᵀ for each sample. Up to a
   /// rotation, Ξ Δ has the law of a Bartlett triangle times the triangular factor of Δ.
   void step_outside_by_batch(Real factor) {
@@ -246,6 +274,7 @@ class LaneRuns {
   std::vector<Vec> weight_sums_;  ///< Σ x δᵀ over the batch so far
   std::vector<Vec> top_sums_;
   std::vector<Vec> bias_sums_;
+  std::vector<Vec> normal_sums_;  ///< Σ δ w·x, on the sphere
   std::vector<Vec> delta_;
   std::vector<Vec> extra_;
   std::vector<Vec> z_;

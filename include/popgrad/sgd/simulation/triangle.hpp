@@ -36,6 +36,10 @@ class LaneTriangle {
     for (Vec& entry : entries_) entry = multiply_add(Vec::all(-share), entry, entry);
   }
 
+  void scale_column(Index i, Vec factor) {
+    for (Index j = 0; j <= i; ++j) row(j)[i] = row(j)[i] * factor;
+  }
+
   /// Adds extra extraᵀ to BᵀB, by Givens rotations, and overwrites `extra`.
   void fold(Vec* extra) {
     // It makes the rotation of two zeros the identity, and its square does not underflow.

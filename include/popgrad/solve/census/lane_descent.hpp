@@ -14,7 +14,7 @@ namespace popgrad::detail {
 template <class Scalar>
 bool suits_lanes(const Problem<Scalar>& landscape, Index students, const DescentOptions& options) {
   const auto network = landscape.network();
-  if (!network || !network->is_unbiased()) return false;
+  if (!network || !network->is_unbiased() || !landscape.traits().rates.is_unit()) return false;
   const ActivationShape<Scalar>& activation = network->activation;
   if (activation.homogeneous ? activation.leak() != 0 : activation.name != "Erf") return false;
   const Network<Scalar>& teacher = network->standard_teacher;
@@ -123,7 +123,7 @@ class LaneDescent {
     if (*status == Status::step_limit) {
       const Frame<Scalar> frame(landscape_, lane.start, false);
       end.reason =
-          GradientStep<Scalar>(frame, options_).diagnosis(frame, *status, frame.lower(end.point), end.steps);
+          Steps<GradientDescent, Scalar>({}, frame, options_.step).diagnosis(*status, frame.lower(end.point), end.steps);
     }
     runs_.finish(lane.run, end);
     return true;

@@ -18,8 +18,8 @@ template <class Scalar>
 class CensusLedger {
  public:
   /// `options.students` and `options.class_tolerance` are set.
-  CensusLedger(const Problem<Scalar>& landscape, const CensusOptions& options, const Matrix<Scalar>& first_start)
-      : landscape_(landscape), options_(options), table_(landscape, first_start, *options.class_tolerance) {}
+  CensusLedger(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options, const Matrix<Scalar>& first_start)
+      : landscape_(landscape), method_(method), options_(options), table_(landscape, first_start, *options.class_tolerance) {}
 
   bool take(Index& run, Matrix<Scalar>& start) {
     std::unique_lock<std::mutex> lock(mutex_);
@@ -34,9 +34,9 @@ class CensusLedger {
   void descend_plainly(Index run, const Matrix<Scalar>& start) {
     DescentOptions descent = options_.descent;
     descent.progress = [this](const Progress& progress) {
-      return static_cast<Index>(progress.done) % 8 != 0 || is_wanted();
+      return (method_.takes_step && static_cast<Index>(progress.done) % 8 != 0) || is_wanted();
     };
-    finish(run, descend(landscape_, start, descent, true));
+    finish(run, descend(landscape_, start, method_, descent, true));
   }
 
   void finish(Index run, const Descent<Scalar>& end) {
@@ -93,13 +93,14 @@ class CensusLedger {
     census.teacher = landscape_.traits().teacher;
     const DescentOptions& descent = options_.descent;
     census.plan = {options_.students,
-                   descent.step,
+                   method_.takes_step ? descent.step : 0,
                    descent.loss_target,
                    static_cast<double>(tolerance_or_default<Scalar>(descent.gradient_tolerance)),
                    descent.max_steps,
                    options_.shortcuts,
                    static_cast<bool>(options_.start),
-                   landscape_.traits().description};
+                   landscape_.traits().description,
+ method_.description};
     census.reason = reason_.second;
     return census;
   }
@@ -139,6 +140,7 @@ class CensusLedger {
   }
 
   const Problem<Scalar>& landscape_;
+  const AnyMethod<Scalar>& method_;
   const CensusOptions& options_;
   const std::thread::id caller_ = std::this_thread::get_id();
   std::mutex mutex_;

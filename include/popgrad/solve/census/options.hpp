@@ -20,7 +20,7 @@ struct CensusOptions {
   std::uint64_t seed = 0;
   /// 0 means one for each core that the process may use.
   int threads = 0;
-  /// For each run. Its own `progress` must be empty.
+  /// For each run. Its own `progress` and `record_steps` must be empty.
   DescentOptions descent;
   /// The start of a run, drawn from an engine that is seeded for that run. It is never called twice at once.
   /// By default the entries are independent N(0, 1/d).
@@ -28,7 +28,7 @@ struct CensusOptions {
   /// Ends are one class if their norms and directions agree to this. By default 30 √gradient_tolerance: 1e-4 in
   /// doubles.
   std::optional<double> class_tolerance;
-  /// For plain ReLU, lets runs share vectors and finish with momentum. If false, each run is one call of `descend`.
+  /// Under GradientDescent, for ReLU and Erf, lets runs share vectors and finish with momentum. If false, each run is one call of `descend`.
   bool shortcuts = true;
   /// Called with the number of runs finished, as that grows and otherwise ten times a second. If it returns false, no
   /// further run starts and those under way are finished. If it throws, they are abandoned.
@@ -73,6 +73,9 @@ template <class Scalar>
 CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options, Matrix<Scalar>& first) {
   check_options("census", options.descent);
   if (options.descent.progress) throw_invalid_argument("census", "descent.progress is set; use progress instead");
+  if (!options.descent.record_steps.empty()) {
+    throw_invalid_argument("census", "descent.record_steps is set; to record a run, descend from its census_start");
+  }
   check_option(options.students >= 0, "census", "students", options.students, "at least 0");
   check_option(options.runs >= 0, "census", "runs", options.runs, "at least 0");
   check_option(options.first_run >= 0 && options.first_run <= std::numeric_limits<Index>::max() - options.runs,

@@ -3,9 +3,16 @@
 
 #include <Eigen/LU>
 
-#include "popgrad/solve/shared/problem.hpp"
+#include "popgrad/solve/shared/curvature.hpp"
 
-namespace popgrad::detail {
+namespace popgrad {
+
+struct NewtonOptions {
+  /// How far the point may move, as a share of its norm ‖W‖, which is about √k.
+  double radius = 1;
+};
+
+namespace detail {
 
 template <class Scalar>
 struct Polished {
@@ -14,23 +21,21 @@ struct Polished {
   bool is_at_boundary = false;  ///< whether it is the radius that ended the search
 };
 
-/// Whether the Hessian exists at a point.
-template <class Model, class Scalar = typename Model::Scalar>
-bool is_smooth_at(const Model& model, const Matrix<Scalar>& point) {
-  return (model.kink_distances(point).array() > Scalar(0)).all();
-}
-
-/// Hᵢⱼ / (Dᵢ Dⱼ), which has no unit. An entry that the output does not depend on has a zero row and column.
-template <class Scalar>
-Matrix<Scalar> scaled_hessian(Matrix<Scalar> hessian, const Matrix<Scalar>& slopes) {
-  if ((slopes.array() == Scalar(1)).all()) return hessian;
-  for (Index j = 0; j < hessian.cols(); ++j) {
-    for (Index i = 0; i < hessian.rows(); ++i) {
-      const bool matters = slopes(i) > Scalar(0) && slopes(j) > Scalar(0);
-      hessian(i, j) = matters ? Scalar(hessian(i, j) / slopes(i) / slopes(j)) : Scalar(0);
+/// Solves (H + shift I) x = gradient, all scaled by the slopes.
+template <class Model, class Scalar>
+Matrix<Scalar> newton_move(const Model& model, const Matrix<Scalar>& point, const Matrix<Scalar>& slopes,
+                           const Matrix<Scalar>& gradient, const Scalar& shift) {
+  if constexpr (std::is_same_v<Model, Problem<Scalar>>) {
+    if (point.size() > max_hessian_size) {
+      Curvature<Scalar> curvature("classify", model, point, slopes);
+      return solve_by_products(curvature, shift, gradient, Scalar(1e-4));
     }
   }
-  return hessian;
+  Matrix<Scalar> shifted = scaled_hessian(model.hessian(point), slopes);
+  shifted.diagonal().array() += shift;
+  Matrix<Scalar> move(point.rows(), point.cols());
+  stacked(move) = Eigen::PartialPivLU<Eigen::Ref<Matrix<Scalar>>>(shifted).solve(stacked(gradient));
+  return move;
 }
 
 /// The point of least gradient that Newton's method finds within `radius` of `start`. It goes to saddles as readily as
@@ -47,26 +52,17 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
   constexpr int patience = 3;
   const Units<Scalar> units = model.units(start);
   const Matrix<Scalar>& slopes = units.typical_slopes;
-  const auto divide = [&](Matrix<Scalar>& entries) {
-    for (Index n = 0; n < entries.size(); ++n)
-      entries(n) = slopes(n) > Scalar(0) ? Scalar(entries(n) / slopes(n)) : Scalar(0);
-  };
   Matrix<Scalar> point = start;
   Matrix<Scalar> gradient(start.rows(), start.cols());
   model.gradient(point, gradient);
-  divide(gradient);
+  gradient = over_slopes(gradient, slopes);
   Polished<Scalar> best{start, gradient.norm(), !(radius > Scalar(0))};
   const Scalar noise = epsilon<Scalar>() * units.output;
 
   for (int step = 0, futile = 0; step < max_steps && futile < patience && !best.is_at_boundary; ++step) {
     if (best.gradient_norm <= noise || !is_smooth_at(model, point)) break;
-    Matrix<Scalar> shifted = scaled_hessian(model.hessian(point), slopes);
-    shifted.diagonal().array() += Scalar(gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10));
-    Matrix<Scalar> move(point.rows(), point.cols());
-    const Eigen::PartialPivLU<Eigen::Ref<Matrix<Scalar>>> lu(shifted);
-    const Eigen::Map<const Vector<Scalar>> stacked(gradient.data(), gradient.size());
-    Eigen::Map<Vector<Scalar>>(move.data(), move.size()) = lu.solve(stacked);
-    divide(move);
+    const Scalar shift = gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
+    Matrix<Scalar> move = over_slopes(newton_move(model, point, slopes, gradient, shift), slopes);
 
     const auto stays_near = [&] { return (point - move - start).cwiseProduct(slopes).norm() <= radius; };
     int halvings = 0;
@@ -76,7 +72,7 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
     point -= move;
     model.retract(point);
     model.gradient(point, gradient);
-    divide(gradient);
+    gradient = over_slopes(gradient, slopes);
 
     const Scalar norm = gradient.norm();
     futile = norm < Scalar(0.9) * best.gradient_norm ? 0 : futile + 1;
@@ -93,4 +89,5 @@ Scalar scaled_length(const Problem<Scalar>& problem, const Matrix<Scalar>& point
   return point.cwiseProduct(problem.units(point).typical_slopes).norm();
 }
 
-}  // namespace popgrad::detail
+}  // namespace detail
+}  // namespace popgrad

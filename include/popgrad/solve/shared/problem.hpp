@@ -20,8 +20,7 @@ class Problem {
   virtual void gradient(const Point& point, Point& result) const = 0;
   virtual Matrix<Scalar> hessian(const Point& point) const = 0;
 
-  /// Whether it has `hessian_times`.
-  virtual bool has_products() const = 0;
+  /// Throws std::domain_error if the landscape has no such method.
   virtual Point hessian_times(const Point& point, const Point& direction) const = 0;
 
   /// Only if the traits have a span.
@@ -47,8 +46,8 @@ class Problem {
     return traits_.kink_distances ? traits_.kink_distances(point) : Vector<Scalar>();
   }
 
-  /// How many directions of a point leave the sphere.
-  Index normal_directions(const Point& point) const { return traits_.sphere_radius > 0 ? point.cols() : 0; }
+  /// How many directions leave the sphere, at a point with so many columns.
+  Index normal_directions(Index columns) const { return traits_.sphere_radius > 0 ? columns : 0; }
 
   /// Returns false if there is no constraint.
   bool retract(Point& point) const {
@@ -106,8 +105,6 @@ class ProblemOf final : public Problem<Scalar> {
     }
   }
 
-  bool has_products() const override { return has_hessian_times<Model>; }
-
   Point hessian_times([[maybe_unused]] const Point& point, [[maybe_unused]] const Point& direction) const override {
     if constexpr (has_hessian_times<Model>) {
       return model_.hessian_times(point, direction);
@@ -145,6 +142,30 @@ class ProblemOf final : public Problem<Scalar> {
   const Model& model_;
   std::shared_ptr<const Model> owner_;
 };
+
+/// G / D, entry by entry, and 0 for an entry that the output does not depend on.
+template <class Scalar>
+Matrix<Scalar> over_slopes(Matrix<Scalar> entries, const Matrix<Scalar>& slopes) {
+  for (Index n = 0; n < entries.size(); ++n)
+    entries(n) = slopes(n) > Scalar(0) ? Scalar(entries(n) / slopes(n)) : Scalar(0);
+  return entries;
+}
+
+template <class Scalar>
+Matrix<Scalar> scaled_gradient(const Problem<Scalar>& problem, const Matrix<Scalar>& point, const Matrix<Scalar>& slopes) {
+  Matrix<Scalar> gradient = point;
+  problem.gradient(point, gradient);
+  return over_slopes(std::move(gradient), slopes);
+}
+
+/// The point after a step of D θ, on its constraint.
+template <class Scalar>
+Matrix<Scalar> moved(const Problem<Scalar>& problem, const Matrix<Scalar>& point, Matrix<Scalar> step,
+                     const Matrix<Scalar>& slopes) {
+  Matrix<Scalar> result = point + over_slopes(std::move(step), slopes);
+  problem.retract(result);
+  return result;
+}
 
 /// ‖G / D‖, a gradient's norm in the unit of the output. An entry that the output does not depend on counts as zero.
 template <class Scalar>

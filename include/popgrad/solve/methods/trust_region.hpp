@@ -1,0 +1,142 @@
+/// A method of second order.
+#pragma once
+
+#include "popgrad/solve/methods/method.hpp"
+#include "popgrad/solve/methods/trust_step.hpp"
+#include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/eigenpairs.hpp"
+
+namespace popgrad {
+
+/// Minimises the quadratic model of J within a radius, which follows how well the model predicted the last step. It
+/// needs no step size, and leaves a saddle along a direction of negative curvature.
+struct TrustRegion {};
+
+namespace detail {
+
+template <>
+inline constexpr bool is_method<TrustRegion> = true;
+
+/// Works on D θ, for the typical slopes D at each point, so a radius has the unit of the output.
+template <class Scalar>
+class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
+ public:
+  static constexpr bool commutes_with_rotations = true;
+  static constexpr bool takes_step = false;
+  static std::string described(const char* /*function*/, TrustRegion /*method*/) { return "TrustRegion"; }
+
+  Steps(TrustRegion /*method*/, const Frame<Scalar>& frame, double /*step*/)
+      : problem_(frame.problem()),
+        radius_(problem_.units(frame.start()).output / Scalar(4 * std::max<Index>(1, frame.start().cols()))),
+        is_dense_(frame.start().size() <= 64) {}
+
+  Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& gradient, const Scalar& /*norm*/) override {
+    const Units<Scalar> units = problem_.units(point);
+    const Matrix<Scalar>& slopes = units.typical_slopes;
+    const Matrix<Scalar> slope = over_slopes(gradient, slopes);
+    const bool is_smooth = is_smooth_at(problem_, point);
+    Curvature<Scalar> curvature("descend", problem_, point, slopes);
+    while (radius_ > epsilon<Scalar>() * units.output && slope.norm() > epsilon<Scalar>() * units.output / 16) {
+      // At a kink there is no Hessian, and the model is linear.
+      Matrix<Scalar> step = is_smooth ? model_step(curvature, slope, units) : slope * Scalar(-radius_ / slope.norm());
+      const Matrix<Scalar> change = is_smooth ? curvature.times(step) : Matrix<Scalar>(step * Scalar(0));
+      const Scalar predicted = -inner_product(slope, step) - inner_product(step, change) / 2;
+      const Scalar length = step.norm();
+      Matrix<Scalar> trial = moved<Scalar>(problem_, point, step, slopes);
+      if (is_smooth && is_dense_) {
+        // The gradient's departure from the model gives the bend of a valley, for one more solve with the same factor.
+        const Matrix<Scalar> bend = exact_.solve(slope + change - scaled_gradient(problem_, trial, slopes));
+        if (bend.norm() < length * Scalar(TR_BEND)) trial = moved<Scalar>(problem_, point, step += bend, slopes);
+      }
+
+      std::optional<Scalar> loss;
+      Scalar decrease(0);
+      if (predicted > loss_noise(units)) {
+        if (!loss_) loss_ = problem_.loss(point);
+        loss = problem_.loss(trial);
+        decrease = *loss_ - *loss;
+      } else {
+        // Simpson's rule on the gradient keeps the digits that a difference of losses would lose.
+        const Matrix<Scalar> middle = scaled_gradient(problem_, moved<Scalar>(problem_, point, step / Scalar(2), slopes), slopes);
+        decrease = -inner_product<Scalar>(slope + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes), step) / 6;
+      }
+      const Scalar agreement = predicted > Scalar(0) ? Scalar(decrease / predicted) : Scalar(0);
+      if (agreement > Scalar(0.75)) radius_ = std::min<Scalar>(std::max<Scalar>(radius_, 2 * length), units.output);
+      if (!(agreement > Scalar(0.25))) radius_ = std::min<Scalar>(radius_, length) / Scalar(TR_SHRINK);
+      if (agreement > Scalar(0.01)) return accept(point, trial, loss);
+    }
+    const Vector<Scalar> distances = problem_.kink_distances(point);
+    const bool is_at_kink = distances.size() > 0 && distances.minCoeff(&neuron_) <= root_epsilon() * units.length;
+    return {Scalar(0), is_at_kink ? Status::zero_neuron : Status::unresolved};
+  }
+
+  /// Near a manifold of minima, the Hessian has negative eigenvalues of the size of the gradient. Those are no way out.
+  Move<Scalar> leave(Matrix<Scalar>& point) override {
+    const Move<Scalar> none{Scalar(0), Status::converged};
+    const FirstOrder<Scalar> at(problem_, point);
+    if (at.is_global() || !is_smooth_at(problem_, point)) return none;
+    Curvature<Scalar> curvature("descend", problem_, point, at.units.typical_slopes);
+    const Scalar zero = root_epsilon() + 8 * at.relative_gradient;
+    if (point.size() <= largest_dense_size && ShiftedFactor<Scalar>().compute(curvature.matrix(), zero)) return none;
+    const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, {static_cast<double>(root_epsilon()), 1000, {}});
+    const Scalar bend = -lowest.values(0);
+    if (!(bend > zero)) return none;
+    const Matrix<Scalar> mode = lowest.direction(0, point.rows());
+    const Scalar noise = 4 * *at.units.zero_loss;
+    for (radius_ = at.units.output / Scalar(point.cols()); bend * radius_ * radius_ > 8 * noise; radius_ /= 2) {
+      for (const Scalar& length : {radius_, Scalar(-radius_)}) {
+        Matrix<Scalar> trial = moved<Scalar>(problem_, point, mode * length, at.units.typical_slopes);
+        const Scalar loss = problem_.loss(trial);
+        if (at.loss - loss > bend * length * length / 8) return accept(point, trial, loss);
+      }
+    }
+    return none;
+  }
+
+  std::string diagnosis(Status status, const Matrix<Scalar>& /*end*/, Index /*count*/) const override {
+    return why_ended(status, neuron_);
+  }
+
+ private:
+  /// Beyond this the Hessian and its factor would take over 400 MB.
+  static constexpr Index largest_dense_size = 4096;
+
+  static Scalar root_epsilon() {
+    using std::sqrt;
+    return sqrt(epsilon<Scalar>());
+  }
+
+  static Scalar loss_noise(const Units<Scalar>& units) { return 256 * epsilon<Scalar>() * units.output * units.output; }
+
+  /// By products, until those of one step cost more than a factorisation would.
+  Matrix<Scalar> model_step(Curvature<Scalar>& curvature, const Matrix<Scalar>& slope, const Units<Scalar>& units) {
+    using std::sqrt;
+    const Scalar relative = slope.norm() / units.output;
+    if (!is_dense_) {
+      const Index size = curvature.size();
+      const bool may_factorise = size <= largest_dense_size;
+      const Index products = may_factorise ? curvature.rows() * (1 + size / 400) : 2000;
+      Matrix<Scalar> step;
+      const Scalar share = std::min<Scalar>(Scalar(0.1), sqrt(relative));
+      if (truncated_step(curvature, slope, radius_, share, products, step) || !may_factorise) return step;
+      is_dense_ = true;
+    }
+    return exact_(curvature.matrix(), slope, radius_, relative * Scalar(TR_FLOOR) + 64 * epsilon<Scalar>());
+  }
+
+  Move<Scalar> accept(Matrix<Scalar>& point, Matrix<Scalar>& trial, const std::optional<Scalar>& loss) {
+    loss_ = loss;
+    point.swap(trial);
+    return {(point - trial).norm()};
+  }
+
+  const Problem<Scalar>& problem_;
+  Scalar radius_;
+  bool is_dense_;
+  std::optional<Scalar> loss_;  ///< at the present point, if it has been computed
+  ExactStep<Scalar> exact_;
+  Index neuron_ = -1;
+};
+
+}  // namespace detail
+}  // namespace popgrad

@@ -1,0 +1,106 @@
+/// Newton's method, to the nearest critical point of any index.
+#pragma once
+
+#include "popgrad/core/fields.hpp"
+#include "popgrad/landscape/landscape.hpp"
+#include "popgrad/solve/methods/trust_step.hpp"
+#include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/polish.hpp"
+#include "popgrad/solve/status.hpp"
+
+namespace popgrad {
+
+template <class Scalar>
+struct Newton {
+  Matrix<Scalar> point;  ///< the critical point, or else the point of least gradient
+  Scalar loss{};
+  Scalar gradient_norm{};
+  Index index = -1;  ///< how many eigenvalues are negative beyond their error; −1 unless it converged
+  Status status = Status::lost;  ///< `converged`, `lost` or `zero_neuron`
+
+  POPGRAD_FIELDS(point, loss, gradient_norm, index, status);
+};
+
+namespace detail {
+
+/// Lowers ‖∇J‖ by the steps −(H² + μ I)⁻¹ H g of Levenberg and Marquardt, within `radius` of the start and in the units
+/// of `polish`. Where H is nearly singular these stay short, and Newton's own would jump to a point far away. H² has
+/// only half the digits of H, so `polish` must finish the work.
+template <class Scalar>
+Matrix<Scalar> approach(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Scalar& radius) {
+  using std::sqrt;
+  const Units<Scalar> units = problem.units(start);
+  const Matrix<Scalar>& slopes = units.typical_slopes;
+  Matrix<Scalar> point = start;
+  Matrix<Scalar> slope = scaled_gradient(problem, point, slopes);
+  Scalar damping = slope.norm() / units.output;
+  ShiftedFactor<Scalar> factor;
+  for (int n = 0; n < 200 && slope.norm() > sqrt(epsilon<Scalar>()) * units.output && is_smooth_at(problem, point); ++n) {
+    Curvature<Scalar> curvature("newton", problem, point, slopes);
+    const Matrix<Scalar> square = matrix_product(curvature.matrix(), curvature.matrix());
+    const Matrix<Scalar> ascent = curvature.times(slope);
+    for (;; damping *= 4) {
+      if (!(damping * epsilon<Scalar>() < Scalar(1) + square.norm())) return point;
+      if (!factor.compute(square, damping)) continue;
+      const Matrix<Scalar> trial = moved(problem, point, Matrix<Scalar>(-factor.solve(ascent)), slopes);
+      if (!((trial - start).cwiseProduct(slopes).norm() <= radius)) continue;
+      const Matrix<Scalar> next = scaled_gradient(problem, trial, slopes);
+      if (!(next.norm() < slope.norm())) continue;
+      point = trial;
+      slope = next;
+      break;
+    }
+    damping /= 4;
+  }
+  return point;
+}
+
+/// Polishes a working point that is nearly critical, and counts its negative eigenvalues. The result is in working
+/// coordinates.
+template <class Scalar>
+Newton<Scalar> polish_and_count(const Frame<Scalar>& frame, const Matrix<Scalar>& point, const Scalar& radius) {
+  const Problem<Scalar>& problem = frame.problem();
+  const FirstOrder<Scalar> at(problem, polish(problem, point, radius).point);
+  Newton<Scalar> result{at.point, at.loss, frame.user_gradient_norm(at.gradient)};
+  const Scalar tolerance = tolerance_or_default<Scalar>(std::nullopt);
+  if ((problem.kink_distances(at.point).array() <= Scalar(4 * tolerance * at.units.length)).any()) {
+    result.status = Status::zero_neuron;
+  } else if (at.relative_gradient <= tolerance) {
+    const Matrix<Scalar> hessian = scaled_hessian(problem.hessian(at.point), at.units.typical_slopes);
+    const Vector<Scalar> eigenvalues = tangent_eigenvalues("newton", problem, hessian, point.cols());
+    result.index = (with_hidden_rows(frame, eigenvalues, hessian).array() < -at.eigenvalue_error(eigenvalues)).count();
+    result.status = Status::converged;
+  }
+  return result;
+}
+
+template <class Scalar>
+Newton<Scalar> newton(const Problem<Scalar>& landscape, const Matrix<Scalar>& given, const NewtonOptions& options) {
+  const Frame<Scalar> frame(landscape, given);
+  const Problem<Scalar>& problem = frame.problem();
+  const Scalar radius = Scalar(options.radius) * scaled_length(problem, frame.start());
+  const Matrix<Scalar> nearer = approach(problem, frame.start(), radius);
+  const Scalar used = (nearer - frame.start()).cwiseProduct(problem.units(frame.start()).typical_slopes).norm();
+  Newton<Scalar> result = polish_and_count(frame, nearer, Scalar(radius - used));
+  result.point = frame.lift(result.point);
+  result.loss = frame.user_loss(result.loss);
+  return result;
+}
+
+}  // namespace detail
+
+/// The critical point near `point`, be it a minimum or a saddle. A step takes O((dK)³) time, where d is at most
+/// K + M + 1 if the landscape has a span. Throws std::invalid_argument if that Hessian would exceed `max_hessian_size`.
+template <class Model, class Derived>
+Newton<typename Model::Scalar> newton(const Model& landscape, const Eigen::MatrixBase<Derived>& point,
+                                      const NewtonOptions& options = {}) {
+  using Scalar = typename Model::Scalar;
+  detail::check_positive_option("newton", "radius", options.radius);
+  const detail::ProblemOf<Model> problem(landscape);
+  detail::check_hessian_size("newton", detail::Frame<Scalar>::rows(problem, point.rows(), point.cols()), point.cols());
+  const Matrix<Scalar> given = detail::to_matrix(point);
+  problem.check("newton", given);
+  return detail::newton<Scalar>(problem, given, options);
+}
+
+}  // namespace popgrad

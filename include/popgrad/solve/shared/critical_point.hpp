@@ -1,0 +1,85 @@
+/// The gradient and the Hessian's eigenvalues near a critical point, beside their errors.
+#pragma once
+
+#include <algorithm>
+
+#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/frame.hpp"
+
+namespace popgrad::detail {
+
+/// The loss and gradient at a working point, beside their rounding errors.
+template <class Scalar>
+struct FirstOrder {
+  Matrix<Scalar> point;
+  Units<Scalar> units;
+  Scalar loss;
+  Matrix<Scalar> gradient;
+  Scalar relative_gradient;  ///< ‖G / D‖ / S
+
+  FirstOrder(const Problem<Scalar>& problem, const Matrix<Scalar>& at)
+      : point(at), units(problem.units(at)), loss(problem.loss(at)), gradient(at) {
+    problem.gradient(at, gradient);
+    const Scalar norm = scaled_norm(gradient, units.typical_slopes);
+    relative_gradient = norm == Scalar(0) ? norm : Scalar(norm / units.output);
+  }
+
+  /// A loss that is never negative has ‖G / D‖² ≤ 2J for each entry. One that only passes through zero does not.
+  bool is_global() const {
+    const Scalar norm = relative_gradient * units.output;
+    return is_zero_loss(loss, units) && norm * norm <= Scalar(8 * point.size()) * *units.zero_loss;
+  }
+
+  /// The size below which an eigenvalue of the scaled Hessian is zero to within its error. A gradient g places a
+  /// degenerate point, and so its zero eigenvalue, only to about √g of a typical curvature, and g is known only to ε.
+  Scalar eigenvalue_error(const Scalar& typical, const Scalar& largest) const {
+    using std::abs, std::sqrt;
+    const Scalar eps = epsilon<Scalar>();
+    const Scalar excess = std::max<Scalar>(Scalar(0), relative_gradient - 8 * eps);
+    return (2 * sqrt(eps) + 8 * sqrt(excess)) * std::max<Scalar>(Scalar(2), abs(typical)) +
+           eps * (64 * largest + 2 * units.curvature);
+  }
+
+  /// From all the eigenvalues, ascending.
+  Scalar eigenvalue_error(const Vector<Scalar>& eigenvalues) const {
+    if (eigenvalues.size() == 0) return Scalar(0);
+    return eigenvalue_error(eigenvalues(eigenvalues.size() / 2), largest_entry(eigenvalues));
+  }
+};
+
+/// The eigenvalues of a Hessian at a point with so many columns, ascending. Those of the directions that leave a sphere
+/// are zero, so as many of least size are left out.
+template <class Scalar>
+Vector<Scalar> tangent_eigenvalues(const char* function, const Problem<Scalar>& problem, const Matrix<Scalar>& hessian,
+                                   Index columns) {
+  Vector<Scalar> all = symmetric_eigenvalues(hessian, function);
+  const Index normals = problem.normal_directions(columns);
+  const Index kept = all.size() - normals;
+  Index first = 0;
+  while (first < kept && all(first) + all(first + normals) < Scalar(0)) ++first;
+  for (Index n = first; n < kept; ++n) all(n) = all(n + normals);
+  return all.head(kept);
+}
+
+/// Adds the eigenvalues of the rows that the frame left out, each of which has the K × K Hessian of the spare row.
+template <class Scalar>
+Vector<Scalar> with_hidden_rows(const Frame<Scalar>& frame, const Vector<Scalar>& eigenvalues,
+                                const Matrix<Scalar>& hessian) {
+  const Index rows = frame.start().rows();
+  const Index students = frame.hidden_rows() > 0 ? frame.start().cols() : 0;
+  Matrix<Scalar> spare(students, students);
+  for (Index j = 0; j < students; ++j) {
+    for (Index i = 0; i < students; ++i)
+      spare(i, j) = hessian(i * rows + frame.spare_row(), j * rows + frame.spare_row());
+  }
+  const Vector<Scalar> repeated = symmetric_eigenvalues(spare, "classify");
+  Vector<Scalar> all(eigenvalues.size() + frame.hidden_rows() * students);
+  all.head(eigenvalues.size()) = eigenvalues;
+  for (Index i = 0; i < students; ++i) {
+    all.segment(eigenvalues.size() + i * frame.hidden_rows(), frame.hidden_rows()).setConstant(repeated(i));
+  }
+  std::inplace_merge(all.data(), all.data() + eigenvalues.size(), all.data() + all.size());
+  return all;
+}
+
+}  // namespace popgrad::detail

@@ -1,0 +1,138 @@
+/// The gradient flow as a vector field, and one run of the integrator on it.
+#pragma once
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+
+#include "popgrad/core/integrator.hpp"
+#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/frame.hpp"
+
+namespace popgrad::detail {
+
+/// θ′ = −R ∇J, where the diagonal R has a rate for each row.
+template <class Scalar>
+class GradientField final : public VectorField<Scalar> {
+ public:
+  GradientField(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Vector<Scalar>& rates)
+      : problem_(problem),
+        rates_(rates.replicate(1, start.cols())),
+        has_hessian_(start.size() <= largest_implicit_size) {}
+
+  void velocity(const Matrix<Scalar>& point, Matrix<Scalar>& result) override {
+    problem_.gradient(point, result);
+    result = -result.cwiseProduct(rates_);
+  }
+
+  /// A neuron's direction matters however short it is. So the size of an entry is the move that changes the output by
+  /// as much as that neuron adds to it, |D θ|.
+  void measure(const Matrix<Scalar>& point, Matrix<Scalar>& sizes, Matrix<Scalar>& noise) override {
+    const Units<Scalar> units = problem_.units(point);
+    noise = units.slopes.cwiseProduct(rates_) * Scalar(epsilon<Scalar>() * units.output);
+    sizes = point.cwiseAbs();
+    const Vector<Scalar> terms = column_norms<Scalar>(point.cwiseProduct(units.slopes));
+    for (Index i = 0; i < point.cols(); ++i) {
+      for (Index r = 0; r < point.rows(); ++r) {
+        if (units.slopes(r, i) > Scalar(0)) sizes(r, i) = terms(i) / units.slopes(r, i);
+      }
+    }
+  }
+
+  bool retract(Matrix<Scalar>& point) override { return problem_.retract(point); }
+
+  /// Equal students stay equal, so a flow can end at a saddle.
+  std::optional<Scalar> escape_time(const Matrix<Scalar>& point) override {
+    using std::log, std::pow;
+    if (!linearise(point)) return std::nullopt;
+    const Matrix<Scalar> slopes = problem_.units(point).typical_slopes;
+    // A point of zero gradient, to rounding, lies within about ε^⅓ of a degenerate one.
+    const Scalar zero = pow(epsilon<Scalar>(), Scalar(0.35));
+    const Vector<Scalar> eigenvalues = symmetric_eigenvalues(scaled_hessian(hessian_, slopes), "flow");
+    const Index negative = (eigenvalues.array() < -zero).count();
+    if (negative == 0) return Scalar(0);
+    Scalar least_unit = (std::numeric_limits<Scalar>::max)();
+    for (Index n = 0; n < slopes.size(); ++n) {
+      if (slopes(n) > Scalar(0)) least_unit = std::min<Scalar>(least_unit, rates_(n) * slopes(n) * slopes(n));
+    }
+    return log((std::numeric_limits<Scalar>::min)()) / (eigenvalues(negative - 1) * least_unit);
+  }
+
+  double implicit_cost() const override {
+    if (!has_hessian_) return std::numeric_limits<double>::infinity();
+    const auto size = static_cast<double>(rates_.size());
+    const double gradient_cost = 8 * size * static_cast<double>(rates_.cols()) + 2000;
+    return 16 + 3 * static_cast<double>(rates_.rows()) + size * size * size / (4 * gradient_cost);
+  }
+
+  /// A landscape says by std::domain_error that it has no Hessian, as under a user's activation with a kink.
+  bool linearise(const Matrix<Scalar>& point) override {
+    if (!has_hessian_ || !is_smooth_at(problem_, point)) return false;
+    try {
+      hessian_ = problem_.hessian(point);
+    } catch (const std::domain_error&) {
+      has_hessian_ = false;
+    }
+    return has_hessian_;
+  }
+
+  /// shift · I + R H = R (shift · R⁻¹ + H), whose second factor is symmetric.
+  bool factorise(const Scalar& shift) override {
+    factor_ = hessian_;
+    for (Index n = 0; n < rates_.size(); ++n) factor_(n, n) += shift / rates_(n);
+    return cholesky_.compute(factor_).info() == Eigen::Success;
+  }
+
+  void solve(Matrix<Scalar>& v) override {
+    Vector<Scalar> stacked = v.cwiseQuotient(rates_).reshaped();
+    cholesky_.solveInPlace(stacked);
+    v = stacked.reshaped(v.rows(), v.cols());
+  }
+
+ private:
+  /// Beyond this many parameters the Hessian and its factor would take over 400 MB.
+  static constexpr Index largest_implicit_size = 4096;
+
+  const Problem<Scalar>& problem_;
+  Matrix<Scalar> rates_;
+  bool has_hessian_;
+  Matrix<Scalar> hessian_;
+  Matrix<Scalar> factor_;
+  Eigen::LLT<Matrix<Scalar>> cholesky_;
+};
+
+/// The flow from a frame's start, in its working time.
+template <class Scalar>
+class FlowRun {
+ public:
+  FlowRun(const Frame<Scalar>& frame, const Scalar& tolerance)
+      : problem_(frame.problem()),
+        field_(problem_, frame.start(), frame.rates()),
+        integrator_(field_, frame.start(), tolerance, first_step(frame)),
+        farthest_(problem_.kink_distances(frame.start())) {}
+
+  Integrator<Scalar>& integrator() { return integrator_; }
+
+  /// A neuron that has come within rounding of a kink, or -1. The steps shrink with its norm, so it never arrives.
+  Index vanished_neuron() {
+    const Vector<Scalar> distances = problem_.kink_distances(integrator_.point());
+    for (Index i = 0; i < distances.size(); ++i) {
+      if (distances(i) <= Scalar(4096) * epsilon<Scalar>() * farthest_(i) && is_finite(distances(i))) return i;
+      farthest_(i) = (std::max)(farthest_(i), distances(i));
+    }
+    return -1;
+  }
+
+ private:
+  static Scalar first_step(const Frame<Scalar>& frame) {
+    const Matrix<Scalar> slopes = frame.problem().units(frame.start()).typical_slopes;
+    const Scalar fastest = largest_entry(frame.rates().asDiagonal() * slopes.cwiseAbs2());
+    return Scalar(1e-3) / (fastest > Scalar(0) && is_finite(fastest) ? fastest : Scalar(1));
+  }
+
+  const Problem<Scalar>& problem_;
+  GradientField<Scalar> field_;
+  Integrator<Scalar> integrator_;
+  Vector<Scalar> farthest_;  ///< the largest distance from a kink that each neuron has had
+};
+
+}  // namespace popgrad::detail
