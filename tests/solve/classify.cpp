@@ -146,12 +146,12 @@ TEST_CASE("Polishing keeps within its radius") {
   CHECK(distance(far.point, 1.011 * teachers) == 0);
 }
 
-TEST_CASE("Classification refuses bad options, and a Hessian too large to hold") {
+TEST_CASE("Classification refuses bad options, and a point with too many entries") {
   const popgrad::Landscape<double> landscape(MatrixXd::Identity(200, 200));
   popgrad::ClassifyOptions options;
   options.polish_radius = -1;
   CHECK_REFUSED(popgrad::classify(landscape, gaussian(200, 1, 1), options), std::invalid_argument,
                 "classify: polish_radius is -1");
-  CHECK_REFUSED(popgrad::classify(landscape, landscape.teachers()), std::invalid_argument,
-                "classify: students is 200 x 200");
+  const popgrad::Landscape<double> huge(MatrixXd::Identity(3000, 3000));
+  CHECK_REFUSED(popgrad::classify(huge, huge.teachers()), std::invalid_argument, "classify: students is 3000 x 3000");
 }

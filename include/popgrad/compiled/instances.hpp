@@ -5,33 +5,54 @@
 #include "popgrad/certify/block.hpp"
 #include "popgrad/certify/dense.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
+#include "popgrad/solve/barrier.hpp"
 #include "popgrad/solve/census.hpp"
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"
 #include "popgrad/solve/flow.hpp"
+#include "popgrad/solve/methods.hpp"
+#include "popgrad/solve/modes.hpp"
+#include "popgrad/solve/split.hpp"
 #include "popgrad/symmetry/family.hpp"
 #include "popgrad/symmetry/spectrum.hpp"
 
 // PREFIX is `extern` here, and nothing in the source file of each list.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define POPGRAD_SOLVER_INSTANCES(PREFIX)                                                                               \
-  namespace popgrad::detail {                                                                                          \
-  PREFIX template class ProblemOf<Landscape<double>>;                                                                  \
-  PREFIX template class ProblemOf<NetworkLandscape<double>>;                                                           \
-  PREFIX template LandscapeTraits<double> traits_of(const Landscape<double>&);                                         \
-  PREFIX template LandscapeTraits<double> network_traits(const std::shared_ptr<const NetworkSpec<double>>&);           \
-  PREFIX template Eigensystem<double> eigensystem(Matrix<double>, Eigen::DecompositionOptions);                        \
-  PREFIX template Matrix<double> matrix_product(const Matrix<double>&, const Matrix<double>&);                         \
-  PREFIX template Matrix<double> orthonormal_basis(const Matrix<double>&);                                             \
-  PREFIX template Index orbit_dimension(const Matrix<double>&, const Matrix<double>&, const double&);                  \
-  PREFIX template Matrix<double> summed_hessian(const Residual<double>&);                                              \
-  PREFIX template Polished<double> polish(const Problem<double>&, const Matrix<double>&, const double&);               \
-  PREFIX template Descent<double> descend(const Problem<double>&, const Matrix<double>&, const DescentOptions&, bool); \
-  PREFIX template Classification<double> classify(const Problem<double>&, const Matrix<double>&,                       \
-                                                  const ClassifyOptions&);                                             \
-  PREFIX template Flow<double> flow(const Problem<double>&, const Matrix<double>&, const std::vector<double>&,         \
-                                    const FlowOptions&);                                                               \
-  PREFIX template Census<double> census(const Problem<double>&, const CensusOptions&);                                 \
+#define POPGRAD_SOLVER_INSTANCES(PREFIX)                                                                           \
+  namespace popgrad::detail {                                                                                      \
+  PREFIX template class ProblemOf<Landscape<double>>;                                                              \
+  PREFIX template class ProblemOf<NetworkLandscape<double>>;                                                       \
+  PREFIX template LandscapeTraits<double> traits_of(const Landscape<double>&);                                     \
+  PREFIX template LandscapeTraits<double> network_traits(const std::shared_ptr<const NetworkSpec<double>>&);       \
+  PREFIX template Eigensystem<double> eigensystem(Matrix<double>, Eigen::DecompositionOptions);                    \
+  PREFIX template Matrix<double> matrix_product(const Matrix<double>&, const Matrix<double>&);                     \
+  PREFIX template Matrix<double> orthonormal_basis(const Matrix<double>&);                                         \
+  PREFIX template Index orbit_dimension(const Matrix<double>&, const Matrix<double>&, const double&);              \
+  PREFIX template Matrix<double> summed_hessian(const Residual<double>&);                                          \
+  PREFIX template Polished<double> polish(const Problem<double>&, const Matrix<double>&, const double&);           \
+  PREFIX template Descent<double> descend(const Problem<double>&, const Matrix<double>&, const AnyMethod<double>&, \
+                                          const DescentOptions&, bool);                                            \
+  PREFIX template Classification<double> classify(const Problem<double>&, const Matrix<double>&,                   \
+                                                  const ClassifyOptions&);                                         \
+  PREFIX template Flow<double> flow(const Problem<double>&, const Matrix<double>&, const std::vector<double>&,     \
+                                    const FlowOptions&);                                                           \
+  PREFIX template Census<double> census(const Problem<double>&, const AnyMethod<double>&, const CensusOptions&);   \
+  PREFIX template AnyMethod<double> any_method(const char*, const GradientDescent&);                               \
+  PREFIX template Eigenpairs<double> lowest_eigenpairs(ScaledHessian<double>&, Index, const ModeOptions&);         \
+  }
+
+#define POPGRAD_EXPLORING_INSTANCES(PREFIX)                                                                     \
+  namespace popgrad::detail {                                                                                   \
+  PREFIX template AnyMethod<double> any_method(const char*, const Momentum&);                                   \
+  PREFIX template AnyMethod<double> any_method(const char*, const Adam&);                                       \
+  PREFIX template AnyMethod<double> any_method(const char*, const GradientFlow&);                               \
+  PREFIX template AnyMethod<double> any_method(const char*, const TrustRegion&);                                \
+  PREFIX template Modes<double> lowest_modes(const char*, const Problem<double>&, const Matrix<double>&, Index, \
+                                             const ModeOptions&);                                               \
+  PREFIX template Newton<double> newton(const Problem<double>&, const Matrix<double>&, const NewtonOptions&);   \
+  PREFIX template Split<double> split(const Problem<double>&, Matrix<double>);                                  \
+  PREFIX template Barrier<double> barrier(const Problem<double>&, const Matrix<double>&, Matrix<double>,        \
+                                          const BarrierOptions&);                                               \
   }
 
 #define POPGRAD_WIDE_INSTANCES(PREFIX)                                                                       \
@@ -53,6 +74,7 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 POPGRAD_SOLVER_INSTANCES(extern)
+POPGRAD_EXPLORING_INSTANCES(extern)
 POPGRAD_WIDE_INSTANCES(extern)
 
 namespace popgrad::detail {

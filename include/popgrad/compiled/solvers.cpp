@@ -1,4 +1,4 @@
-// The first half of popgrad::compiled.
+// The part of popgrad::compiled with the landscapes and the solvers.
 #include "popgrad/compiled/instances.hpp"
 
 POPGRAD_SOLVER_INSTANCES()

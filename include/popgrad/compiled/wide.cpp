@@ -1,4 +1,4 @@
-// The second half of popgrad::compiled: all that works in the wide scalar.
+// The part of popgrad::compiled that works in the wide scalar.
 #include "popgrad/compiled/instances.hpp"
 
 POPGRAD_WIDE_INSTANCES()

@@ -93,8 +93,9 @@ SgdProblem<SgdReal<Model>> sgd_problem(const char* function, const Model& landsc
                                        Matrix<typename Model::Scalar> point) {
   const auto [spec, decay] = Capabilities<Model>::sampled(landscape);
   if (!spec) {
-    throw_invalid_argument(function, "the landscape has no network to draw samples for; it must be a Landscape or a ",
-                           "NetworkLandscape, with no wrapper but with_weight_decay, with_learning_rates and on_sphere");
+    throw_invalid_argument(
+        function, "the landscape has no network to draw samples for; it must be a Landscape or a ",
+        "NetworkLandscape, with no wrapper but with_weight_decay, with_learning_rates and on_sphere");
   }
   check_shape(function, "point", point, spec->coordinates.rows(), spec->width() > 0 ? spec->width() : point.cols());
   check_finite(function, "point", point);

@@ -56,7 +56,8 @@ class PathSearch {
       futile = fixed > 0 ? 0 : futile + 1;
     }
     if (const Index neuron = crossing_neuron(); neuron >= 0)
-      return result(Status::zero_neuron, concatenate("neuron ", neuron, " passes through zero, where the loss has a kink"));
+      return result(Status::zero_neuron,
+                    concatenate("neuron ", neuron, " passes through zero, where the loss has a kink"));
     if (!free_tops().empty()) return result(Status::no_saddle, "a top of the path polishes to no saddle of index 1");
     const Index top = highest();
     if (top == 0 || top == string_.size() - 1 || !beads()[top].is_fixed)
@@ -70,12 +71,12 @@ class PathSearch {
   const auto& beads() const { return string_.beads(); }
 
   bool relax(const std::function<bool()>& may_go_on) {
-    for (int round = 0; round < ST_ROUNDS; ++round) {
+    for (int round = 0; round < 100; ++round) {
       Scalar force(0);
       for (int n = 0; n < 10; ++n) force = string_.relax();
       string_.update_losses();
       if (!may_go_on()) return false;
-      if (force < Scalar(ST_TOL)) break;
+      if (force < Scalar(3e-3)) break;
     }
     return true;
   }
@@ -197,21 +198,23 @@ Barrier<Scalar> barrier(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
   const Frame<Scalar> frame(landscape, start, true, end);
   const Problem<Scalar>& problem = frame.problem();
   const Matrix<Scalar> goal = frame.lower(end);
-  const Matrix<Scalar> slopes = problem.units(frame.start()).typical_slopes.cwiseMax(problem.units(goal).typical_slopes);
+  const Matrix<Scalar> slopes =
+      problem.units(frame.start()).typical_slopes.cwiseMax(problem.units(goal).typical_slopes);
   const Vector<Scalar> moves = column_norms<Scalar>((goal - frame.start()).cwiseProduct(slopes));
 
   // The height of a path without its saddle is that of a few points on it, and may be a little too low.
-  const auto rank = [](const Barrier<Scalar>& each) { return each.height * Scalar(each.status == Status::converged ? 1 : 1.05); };
+  const auto rank = [](const Barrier<Scalar>& each) {
+    return each.height * Scalar(each.status == Status::converged ? 1 : 1.05);
+  };
   Barrier<Scalar> best;
   for (Index attempt = 0; attempt < options.attempts && best.status != Status::stopped; ++attempt) {
     // The straight line keeps every symmetry that the ends share, and would relax to a saddle of higher index.
-    const Matrix<Scalar> bend = polar(random_entries<Scalar>(goal.rows(), goal.cols(), engine)).directions *
-                                (moves * Scalar(ST_BEND)).asDiagonal();
+    const Matrix<Scalar> bend =
+        polar(random_entries<Scalar>(goal.rows(), goal.cols(), engine)).directions * (moves / Scalar(4)).asDiagonal();
     Barrier<Scalar> found =
         PathSearch<Scalar>(frame, slopes, {problem, slopes, frame.start(), goal, bend, options.points}).run([&] {
           return may_go_on(options.progress, static_cast<double>(attempt), static_cast<double>(options.attempts));
         });
-    ST_DEBUG
     if (attempt == 0 || rank(found) < rank(best)) best = found;
     if (found.status != Status::stopped) continue;
     best.status = found.status;
@@ -229,20 +232,22 @@ Barrier<Scalar> barrier(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
 
 }  // namespace detail
 
-/// Matches the neurons of `end` to those of `start`, finds a path of least height between them, and polishes each of its
-/// tops to a saddle of index 1. The search is local, so the height is an upper bound on that of the lowest path.
+/// Matches the neurons of `end` to those of `start`, finds a path of least height between them, and polishes each of
+/// its tops to a saddle of index 1. The search is local, so the height is an upper bound on that of the lowest path.
 /// Throws std::invalid_argument if the Hessian, in the span of both ends, would exceed `max_hessian_size`.
 template <class Model, class DerivedS, class DerivedE>
 Barrier<typename Model::Scalar> barrier(const Model& landscape, const Eigen::MatrixBase<DerivedS>& start,
                                         const Eigen::MatrixBase<DerivedE>& end, const BarrierOptions& options = {}) {
   using Scalar = typename Model::Scalar;
   const char* function = "barrier";
-  detail::check_option(options.points >= 5 && options.points <= 4096, function, "points", options.points, "between 5 and 4096");
+  detail::check_option(options.points >= 5 && options.points <= 4096, function, "points", options.points,
+                       "between 5 and 4096");
   detail::check_option(options.attempts >= 1, function, "attempts", options.attempts, "at least 1");
   detail::check_option(start.size() > 0, function, "start.size()", start.size(), "at least 1");
   detail::check_shape(function, "end", end, start.rows(), start.cols());
   const detail::ProblemOf<Model> problem(landscape);
-  detail::check_hessian_size(function, detail::Frame<Scalar>::rows(problem, start.rows(), 2 * start.cols()), start.cols());
+  detail::check_hessian_size(function, detail::Frame<Scalar>::rows(problem, start.rows(), 2 * start.cols()),
+                             start.cols());
   const Matrix<Scalar> first = detail::to_matrix(start);
   Matrix<Scalar> last = detail::to_matrix(end);
   problem.check(function, first);

@@ -12,9 +12,11 @@ namespace popgrad {
 namespace detail {
 
 template <class Scalar>
-void work_through(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options, CensusLedger<Scalar>& ledger) {
+void work_through(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options,
+                  CensusLedger<Scalar>& ledger) {
   if constexpr (is_vectorised<Scalar>) {
-    if (options.shortcuts && method.description == CensusPlan().method && suits_lanes(landscape, options.students, options.descent)) {
+    if (options.shortcuts && method.description == CensusPlan().method &&
+        suits_lanes(landscape, options.students, options.descent)) {
       return LaneDescent<Scalar, CensusLedger<Scalar>>(landscape, options.students, options.descent, ledger).run();
     }
   }
@@ -88,7 +90,8 @@ Census<Scalar> census(const Problem<Scalar>& landscape, const AnyMethod<Scalar>&
 template <class Model, class Method, class = std::enable_if_t<detail::is_method<Method>>>
 Census<typename Model::Scalar> census(const Model& landscape, const Method& method, const CensusOptions& options = {}) {
   using Scalar = typename Model::Scalar;
-  return detail::census<Scalar>(detail::ProblemOf<Model>(landscape), detail::any_method<Scalar>("census", method), options);
+  return detail::census<Scalar>(detail::ProblemOf<Model>(landscape), detail::any_method<Scalar>("census", method),
+                                options);
 }
 
 /// The same by GradientDescent.

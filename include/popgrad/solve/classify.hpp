@@ -46,7 +46,8 @@ struct Classification {
   Scalar gradient_norm{};
   Vector<Scalar> eigenvalues;  ///< the Hessian's, ascending; none at a zero student
   Kind kind = Kind::not_critical;
-  bool is_partial = false;  ///< whether the Hessian is too large to hold, so that only its lowest eigenvalues are listed
+  bool is_partial =
+      false;  ///< whether the Hessian is too large to hold, so that only its lowest eigenvalues are listed
 
   POPGRAD_FIELDS(point, loss, gradient_norm, eigenvalues, kind, is_partial);
 };
@@ -83,8 +84,8 @@ Kind kind_by_modes(const Frame<Scalar>& frame, const FirstOrder<Scalar>& at, con
   const Problem<Scalar>& problem = frame.problem();
   const Index flat = flat_count(problem.traits(), at.point);
   const Index count = flat < (std::min)(Index{64}, most_mode_entries / at.point.size()) ? flat + 1 : 1;
-  Curvature<Scalar> curvature("classify", problem, at.point,
-                              tolerance ? frame.user_slopes(at.point.cols()) : at.units.typical_slopes);
+  ScaledHessian<Scalar> curvature("classify", problem, at.point,
+                                  tolerance ? frame.user_slopes(at.point.cols()) : at.units.typical_slopes);
   const Eigenpairs<Scalar> found = lowest_eigenpairs(curvature, count);
   const Scalar zero = tolerance ? *tolerance : at.eigenvalue_error(found.typical, found.largest);
   const Kind kind = kind_by_curvature(problem.traits(), at, found.values, zero);
@@ -152,7 +153,8 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
   // The signs of the eigenvalues do not depend on the units, but their errors are alike only in the Hessian's own.
   const Matrix<Scalar> scaled =
       scaled_hessian(limit.point == found.point ? hessian : problem.hessian(limit.point), limit.units.typical_slopes);
-  const Vector<Scalar> own = scaled == in_user_units ? eigenvalues : tangent_eigenvalues("classify", problem, scaled, given.cols());
+  const Vector<Scalar> own =
+      scaled == in_user_units ? eigenvalues : tangent_eigenvalues("classify", problem, scaled, given.cols());
   result.kind = kind_by_curvature(problem.traits(), limit, own, limit.eigenvalue_error(own));
   return result;
 }

@@ -32,7 +32,7 @@ struct Descent {
   Scalar gradient_norm{};
   Index steps = 0;
   Status status = Status::step_limit;
-  std::string reason{};  ///< why it diverged or ran out of steps, if that is known
+  std::string reason{};                  ///< why it diverged or ran out of steps, if that is known
   std::vector<Scalar> losses{};          ///< one for each of `record_steps`; fewer if it ended before the last
   std::vector<Matrix<Scalar>> points{};  ///< the same
 

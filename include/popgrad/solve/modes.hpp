@@ -27,10 +27,11 @@ Modes<Scalar> lowest_modes(const char* function, const Problem<Scalar>& landscap
                            Index count, const ModeOptions& options) {
   if (count == 0) return {};
   // A mode outside the span repeats in every direction there, so the frame needs `count` of them.
-  const Frame<Scalar> frame(landscape, point, true, Matrix<Scalar>::Zero(point.rows(), (std::min)(count, point.rows()) - 1));
+  const Frame<Scalar> frame(landscape, point, true,
+                            Matrix<Scalar>::Zero(point.rows(), (std::min)(count, point.rows()) - 1));
   if (!is_smooth_at(frame.problem(), frame.start()))
     throw_domain_error(function, "a neuron is zero; the loss has no second derivative there");
-  Curvature<Scalar> curvature(function, frame.problem(), frame.start(), frame.user_slopes(point.cols()));
+  ScaledHessian<Scalar> curvature(function, frame.problem(), frame.start(), frame.user_slopes(point.cols()));
   const Eigenpairs<Scalar> found = lowest_eigenpairs(curvature, count, options);
   Modes<Scalar> modes{times_power_of_two(found.values, frame.rate_exponent()),
                       {},
@@ -54,8 +55,10 @@ Modes<typename Model::Scalar> lowest_modes(const Model& landscape, const Eigen::
   const Index dimension = point.size() - problem.normal_directions(point.cols());
   detail::check_option(count >= 0 && count <= dimension, function, "count", count,
                        detail::concatenate("between 0 and the number of directions, which is ", dimension).c_str());
-  detail::check_option(count == 0 || point.size() <= detail::most_mode_entries / count, function, "count", count,
-                       detail::concatenate("so small that the directions, of ", point.size(), " entries each, have at most 2^25").c_str());
+  detail::check_option(
+      count == 0 || point.size() <= detail::most_mode_entries / count, function, "count", count,
+      detail::concatenate("so small that the directions, of ", point.size(), " entries each, have at most 2^25")
+          .c_str());
   const Matrix<typename Model::Scalar> given = detail::to_matrix(point);
   problem.check(function, given);
   return detail::lowest_modes<typename Model::Scalar>(function, problem, given, count, options);

@@ -15,7 +15,7 @@ struct Newton {
   Matrix<Scalar> point;  ///< the critical point, or else the point of least gradient
   Scalar loss{};
   Scalar gradient_norm{};
-  Index index = -1;  ///< how many eigenvalues are negative beyond their error; −1 unless it converged
+  Index index = -1;              ///< how many eigenvalues are negative beyond their error; −1 unless it converged
   Status status = Status::lost;  ///< `converged`, `lost` or `zero_neuron`
 
   POPGRAD_FIELDS(point, loss, gradient_norm, index, status);
@@ -35,8 +35,9 @@ Matrix<Scalar> approach(const Problem<Scalar>& problem, const Matrix<Scalar>& st
   Matrix<Scalar> slope = scaled_gradient(problem, point, slopes);
   Scalar damping = slope.norm() / units.output;
   ShiftedFactor<Scalar> factor;
-  for (int n = 0; n < 200 && slope.norm() > sqrt(epsilon<Scalar>()) * units.output && is_smooth_at(problem, point); ++n) {
-    Curvature<Scalar> curvature("newton", problem, point, slopes);
+  for (int n = 0; n < 200 && slope.norm() > sqrt(epsilon<Scalar>()) * units.output && is_smooth_at(problem, point);
+       ++n) {
+    ScaledHessian<Scalar> curvature("newton", problem, point, slopes);
     const Matrix<Scalar> square = matrix_product(curvature.matrix(), curvature.matrix());
     const Matrix<Scalar> ascent = curvature.times(slope);
     for (;; damping *= 4) {

@@ -6,8 +6,8 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
-#include "popgrad/solve/shared/curvature.hpp"
 #include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 
 namespace popgrad {
 
@@ -29,7 +29,8 @@ template <class Scalar>
 Matrix<Scalar> with_halves(const LandscapeTraits<Scalar>& traits, Matrix<Scalar> point, Index first, Index count) {
   const Scalar& scale = traits.split_scale;
   const Index top = traits.layers.top ? weight_rows(traits.layers, point.rows()) : -1;
-  for (Index r = 0; r < point.rows(); ++r) point.row(r).segment(first, count) *= r == top ? Scalar(1 / (2 * scale)) : scale;
+  for (Index r = 0; r < point.rows(); ++r)
+    point.row(r).segment(first, count) *= r == top ? Scalar(1 / (2 * scale)) : scale;
   return side_by_side<Scalar>(point, point.middleCols(first, count));
 }
 
@@ -43,7 +44,7 @@ Split<Scalar> steepest_split(const Problem<Scalar>& landscape, const Matrix<Scal
   const Frame<Scalar> frame(landscape, with_halves(traits, point, 0, students));
   if (!is_smooth_at(frame.problem(), frame.start()))
     throw_domain_error("split", "a neuron is zero; the loss has no second derivative there");
-  Curvature<Scalar> curvature("split", frame.problem(), frame.start(), frame.user_slopes(2 * students));
+  ScaledHessian<Scalar> curvature("split", frame.problem(), frame.start(), frame.user_slopes(2 * students));
   const Index rows = curvature.rows();
   const Index weights = weight_rows(traits.layers, rows);
   const Index size = traits.layers.biases ? weights + 1 : weights;
@@ -112,8 +113,8 @@ Split<Scalar> split(const Problem<Scalar>& landscape, Matrix<Scalar> point) {
 }  // namespace detail
 
 /// Splits the neuron whose Bᵢ has the lowest eigenvalue along that direction, as far as lowers the loss most. The
-/// landscape must take any number of students, and a neuron must have halves: its top weight is trained, or the activation
-/// is homogeneous. Throws std::invalid_argument otherwise, and std::domain_error at a zero neuron.
+/// landscape must take any number of students, and a neuron must have halves: its top weight is trained, or the
+/// activation is homogeneous. Throws std::invalid_argument otherwise, and std::domain_error at a zero neuron.
 template <class Model, class Derived>
 Split<typename Model::Scalar> split(const Model& landscape, const Eigen::MatrixBase<Derived>& point) {
   using Scalar = typename Model::Scalar;
@@ -126,7 +127,8 @@ Split<typename Model::Scalar> split(const Model& landscape, const Eigen::MatrixB
   detail::check_option(point.cols() > 0, "split", "point.cols()", point.cols(), "at least 1");
   const auto rows = static_cast<double>(detail::Frame<Scalar>::rows(problem, point.rows(), 2 * point.cols()));
   const double entries = rows * rows * static_cast<double>(point.cols());
-  detail::check_option(entries <= 0x1p28, "split", "the number of entries in the neurons' blocks of the Hessian", entries, "at most 2^28");
+  detail::check_option(entries <= 0x1p28, "split", "the number of entries in the neurons' blocks of the Hessian",
+                       entries, "at most 2^28");
   Matrix<Scalar> given = detail::to_matrix(point);
   problem.check("split", given);
   return detail::split<Scalar>(problem, std::move(given));

@@ -225,7 +225,8 @@ class LaneRuns {
     step_weights(step);
     for (Index i = 0; i < students_; ++i) {
       Vec square = Vec::all(0);
-      for (Index j = 0; j < rows_; ++j) square = multiply_add(weights_[j * students_ + i], weights_[j * students_ + i], square);
+      for (Index j = 0; j < rows_; ++j)
+        square = multiply_add(weights_[j * students_ + i], weights_[j * students_ + i], square);
       for (Index j = 0; j < outside_.size(); ++j) square = multiply_add(outside_.row(j)[i], outside_.row(j)[i], square);
       scale_weights(i, Vec::all(1) / sqrt(square));
     }

@@ -10,7 +10,8 @@ namespace popgrad::detail {
 /// of index 1 attracts, and every other critical point repels. No step of D θ is longer than `reach`. The result is in
 /// working coordinates.
 template <class Scalar>
-Newton<Scalar> climb(const Frame<Scalar>& frame, Matrix<Scalar> point, const Matrix<Scalar>& slopes, const Scalar& reach) {
+Newton<Scalar> climb(const Frame<Scalar>& frame, Matrix<Scalar> point, const Matrix<Scalar>& slopes,
+                     const Scalar& reach) {
   using std::abs, std::sqrt;
   const Problem<Scalar>& problem = frame.problem();
   const Scalar output = problem.units(point).output;
@@ -19,7 +20,7 @@ Newton<Scalar> climb(const Frame<Scalar>& frame, Matrix<Scalar> point, const Mat
   Scalar radius = reach;
   ShiftedFactor<Scalar> factor;
   for (int n = 0; n < 200 && slope.norm() > root_epsilon * output / 16 && is_smooth_at(problem, point); ++n) {
-    Curvature<Scalar> curvature("barrier", problem, point, slopes);
+    ScaledHessian<Scalar> curvature("barrier", problem, point, slopes);
     const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, {1e-4, 200, {}});
     const Matrix<Scalar> mode = lowest.direction(0, point.rows());
     Matrix<Scalar> reversed = curvature.matrix();
@@ -29,7 +30,8 @@ Newton<Scalar> climb(const Frame<Scalar>& frame, Matrix<Scalar> point, const Mat
     while (!factor.compute(reversed, shift)) shift *= 2;
     Matrix<Scalar> step = factor.solve(mode * Scalar(2 * inner_product(mode, slope)) - slope);
 
-    // Neither the loss nor the gradient need fall, so a step is judged by how well the Hessian predicts the next gradient.
+    // Neither the loss nor the gradient need fall, so a step is judged by how well the Hessian predicts the next
+    // gradient.
     for (;; radius = step.norm() / 2) {
       if (radius < root_epsilon * reach) return polish_and_count(frame, point, reach);
       if (step.norm() > radius) step *= radius / step.norm();

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 
 namespace popgrad::detail {
 
@@ -57,7 +57,8 @@ class NeuronSymmetries {
       : problem_(problem), groups_(like.cols()) {
     const Units<Scalar> units = problem.units(like);
     const Scalar reach = units.output / Scalar(like.size());
-    probe_ = moved<Scalar>(problem, like, random_entries<Scalar>(like.rows(), like.cols(), engine) * reach, units.typical_slopes);
+    probe_ = moved<Scalar>(problem, like, random_entries<Scalar>(like.rows(), like.cols(), engine) * reach,
+                           units.typical_slopes);
     loss_ = problem.loss(probe_);
     rounding_ = 64 * epsilon<Scalar>() * units.output * units.output;
     for (Index i = 0; i < like.cols(); ++i) {

@@ -1,10 +1,10 @@
-/// The string method (E, Ren and Vanden-Eijnden, 2002): evenly spaced points slide down the part of the gradient that is
-/// normal to their path, until it is a path of steepest descent from each of its tops.
+/// The string method (E, Ren and Vanden-Eijnden, 2002): evenly spaced points slide down the part of the gradient that
+/// is normal to their path, until it is a path of steepest descent from each of its tops.
 #pragma once
 
 #include <vector>
 
-#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 
 namespace popgrad::detail {
 
@@ -105,14 +105,15 @@ class String {
     const bool is_held = bead.velocity.norm() >= Scalar(0.9) * longest;
     bead.step *= Scalar(inner_product(force, bead.force) < Scalar(0) ? 0.7 : is_held ? 1 : 1.02);
     bead.force = force;
-    bead.velocity = bead.velocity * Scalar(ST_MOM) + force * bead.step;
+    bead.velocity = bead.velocity * Scalar(0.9) + force * bead.step;
     if (bead.velocity.norm() > longest) bead.velocity *= longest / bead.velocity.norm();
   }
 
   /// Spaces the beads between two fixed ones evenly.
   void spread(Index first, Index last) {
     std::vector<Scalar> lengths{Scalar(0)};
-    for (Index n = first; n < last; ++n) lengths.push_back(lengths.back() + distance(beads_[n].point, beads_[n + 1].point));
+    for (Index n = first; n < last; ++n)
+      lengths.push_back(lengths.back() + distance(beads_[n].point, beads_[n + 1].point));
     if (!(lengths.back() > Scalar(0))) return;
     std::vector<Matrix<Scalar>> points;
     for (Index n = first + 1, link = 0; n < last; ++n) {

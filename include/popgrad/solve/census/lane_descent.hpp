@@ -122,8 +122,8 @@ class LaneDescent {
     Descent<Scalar> end{point(), lane.rule->last_loss(), gradient_norm, lane.rule->steps(), *status};
     if (*status == Status::step_limit) {
       const Frame<Scalar> frame(landscape_, lane.start, false);
-      end.reason =
-          Steps<GradientDescent, Scalar>({}, frame, options_.step).diagnosis(*status, frame.lower(end.point), end.steps);
+      end.reason = Steps<GradientDescent, Scalar>({}, frame, options_.step)
+                       .diagnosis(*status, frame.lower(end.point), end.steps);
     }
     runs_.finish(lane.run, end);
     return true;

@@ -18,8 +18,12 @@ template <class Scalar>
 class CensusLedger {
  public:
   /// `options.students` and `options.class_tolerance` are set.
-  CensusLedger(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options, const Matrix<Scalar>& first_start)
-      : landscape_(landscape), method_(method), options_(options), table_(landscape, first_start, *options.class_tolerance) {}
+  CensusLedger(const Problem<Scalar>& landscape, const AnyMethod<Scalar>& method, const CensusOptions& options,
+               const Matrix<Scalar>& first_start)
+      : landscape_(landscape),
+        method_(method),
+        options_(options),
+        table_(landscape, first_start, *options.class_tolerance) {}
 
   bool take(Index& run, Matrix<Scalar>& start) {
     std::unique_lock<std::mutex> lock(mutex_);
@@ -100,7 +104,7 @@ class CensusLedger {
                    options_.shortcuts,
                    static_cast<bool>(options_.start),
                    landscape_.traits().description,
- method_.description};
+                   method_.description};
     census.reason = reason_.second;
     return census;
   }

@@ -28,7 +28,8 @@ struct CensusOptions {
   /// Ends are one class if their norms and directions agree to this. By default 30 √gradient_tolerance: 1e-4 in
   /// doubles.
   std::optional<double> class_tolerance;
-  /// Under GradientDescent, for ReLU and Erf, lets runs share vectors and finish with momentum. If false, each run is one call of `descend`.
+  /// Under GradientDescent, for ReLU and Erf, lets runs share vectors and finish with momentum. If false, each run is
+  /// one call of `descend`.
   bool shortcuts = true;
   /// Called with the number of runs finished, as that grows and otherwise ten times a second. If it returns false, no
   /// further run starts and those under way are finished. If it throws, they are abandoned.

@@ -34,13 +34,13 @@ struct EndClass {
 /// What decides where the runs of a census end, besides its teacher and its seed. See CensusOptions.
 struct CensusPlan {
   Index students = 0;  ///< 0 if no plan was recorded
-  double step = 0;  ///< 0 if the method takes none
+  double step = 0;     ///< 0 if the method takes none
   double loss_target = 0;
   double gradient_tolerance = 0;
   Index max_steps = 0;
   bool shortcuts = true;
-  bool own_start = false;   ///< whether a `start` function was given
-  std::string landscape{};  ///< the `description` of its traits
+  bool own_start = false;                  ///< whether a `start` function was given
+  std::string landscape{};                 ///< the `description` of its traits
   std::string method = "GradientDescent";  ///< with its fields
 
   POPGRAD_FIELDS(students, step, loss_target, gradient_tolerance, max_steps, shortcuts, own_start, landscape, method);

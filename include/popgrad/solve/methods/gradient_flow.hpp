@@ -30,7 +30,8 @@ class Steps<GradientFlow, Scalar> final : public Stepper<Scalar> {
 
   static std::string described(const char* function, const GradientFlow& method) {
     check_positive_option(function, "method.tolerance", method.tolerance.value_or(1));
-    return method.tolerance ? concatenate(std::setprecision(15), "GradientFlow(", *method.tolerance, ")") : "GradientFlow";
+    return method.tolerance ? concatenate(std::setprecision(15), "GradientFlow(", *method.tolerance, ")")
+                            : "GradientFlow";
   }
 
   Steps(const GradientFlow& method, const Frame<Scalar>& frame, double /*step*/)

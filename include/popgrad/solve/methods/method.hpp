@@ -70,8 +70,10 @@ Vector<Scalar> row_steps(const Frame<Scalar>& frame, double step) {
 /// The diagnosis of a method that chooses its own steps, and so always lowers the loss.
 inline std::string why_ended(Status status, Index zero_neuron) {
   if (status == Status::diverged) return "the weights are leaving for infinity";
-  if (status == Status::zero_neuron) return concatenate("neuron ", zero_neuron, " reached zero, where the loss has a kink");
-  if (status == Status::unresolved) return "rounding hides any further descent, but the gradient is above its tolerance";
+  if (status == Status::zero_neuron)
+    return concatenate("neuron ", zero_neuron, " reached zero, where the loss has a kink");
+  if (status == Status::unresolved)
+    return "rounding hides any further descent, but the gradient is above its tolerance";
   return {};
 }
 

@@ -51,8 +51,8 @@ class Steps<Momentum, Scalar> final : public Stepper<Scalar> {
     return {move_.norm()};
   }
 
-  /// With the momentum μ, a curvature h is stable if step · h < 2 (1 + μ), and under Nesterov's rule if it is below that
-  /// over 1 + 2μ.
+  /// With the momentum μ, a curvature h is stable if step · h < 2 (1 + μ), and under Nesterov's rule if it is below
+  /// that over 1 + 2μ.
   std::string diagnosis(Status status, const Matrix<Scalar>& end, Index count) const override {
     const double limit = 2 * (1 + method_.momentum) / (method_.nesterov ? 1 + 2 * method_.momentum : 1);
     return why_unfinished(frame_, status, end, count, step_, steps_, limit, 1 / (1 - method_.momentum));

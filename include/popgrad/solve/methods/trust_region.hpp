@@ -35,19 +35,15 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
     const Matrix<Scalar>& slopes = units.typical_slopes;
     const Matrix<Scalar> slope = over_slopes(gradient, slopes);
     const bool is_smooth = is_smooth_at(problem_, point);
-    Curvature<Scalar> curvature("descend", problem_, point, slopes);
+    ScaledHessian<Scalar> curvature("descend", problem_, point, slopes);
     while (radius_ > epsilon<Scalar>() * units.output && slope.norm() > epsilon<Scalar>() * units.output / 16) {
       // At a kink there is no Hessian, and the model is linear.
-      Matrix<Scalar> step = is_smooth ? model_step(curvature, slope, units) : slope * Scalar(-radius_ / slope.norm());
+      const Matrix<Scalar> step =
+          is_smooth ? model_step(curvature, slope, units) : slope * Scalar(-radius_ / slope.norm());
       const Matrix<Scalar> change = is_smooth ? curvature.times(step) : Matrix<Scalar>(step * Scalar(0));
       const Scalar predicted = -inner_product(slope, step) - inner_product(step, change) / 2;
       const Scalar length = step.norm();
       Matrix<Scalar> trial = moved<Scalar>(problem_, point, step, slopes);
-      if (is_smooth && is_dense_) {
-        // The gradient's departure from the model gives the bend of a valley, for one more solve with the same factor.
-        const Matrix<Scalar> bend = exact_.solve(slope + change - scaled_gradient(problem_, trial, slopes));
-        if (bend.norm() < length * Scalar(TR_BEND)) trial = moved<Scalar>(problem_, point, step += bend, slopes);
-      }
 
       std::optional<Scalar> loss;
       Scalar decrease(0);
@@ -57,12 +53,14 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
         decrease = *loss_ - *loss;
       } else {
         // Simpson's rule on the gradient keeps the digits that a difference of losses would lose.
-        const Matrix<Scalar> middle = scaled_gradient(problem_, moved<Scalar>(problem_, point, step / Scalar(2), slopes), slopes);
-        decrease = -inner_product<Scalar>(slope + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes), step) / 6;
+        const Matrix<Scalar> middle =
+            scaled_gradient(problem_, moved<Scalar>(problem_, point, step / Scalar(2), slopes), slopes);
+        decrease =
+            -inner_product<Scalar>(slope + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes), step) / 6;
       }
       const Scalar agreement = predicted > Scalar(0) ? Scalar(decrease / predicted) : Scalar(0);
       if (agreement > Scalar(0.75)) radius_ = std::min<Scalar>(std::max<Scalar>(radius_, 2 * length), units.output);
-      if (!(agreement > Scalar(0.25))) radius_ = std::min<Scalar>(radius_, length) / Scalar(TR_SHRINK);
+      if (!(agreement > Scalar(0.25))) radius_ = std::min<Scalar>(radius_, length) / 3;
       if (agreement > Scalar(0.01)) return accept(point, trial, loss);
     }
     const Vector<Scalar> distances = problem_.kink_distances(point);
@@ -75,7 +73,7 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
     const Move<Scalar> none{Scalar(0), Status::converged};
     const FirstOrder<Scalar> at(problem_, point);
     if (at.is_global() || !is_smooth_at(problem_, point)) return none;
-    Curvature<Scalar> curvature("descend", problem_, point, at.units.typical_slopes);
+    ScaledHessian<Scalar> curvature("descend", problem_, point, at.units.typical_slopes);
     const Scalar zero = root_epsilon() + 8 * at.relative_gradient;
     if (point.size() <= largest_dense_size && ShiftedFactor<Scalar>().compute(curvature.matrix(), zero)) return none;
     const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, {static_cast<double>(root_epsilon()), 1000, {}});
@@ -109,7 +107,7 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   static Scalar loss_noise(const Units<Scalar>& units) { return 256 * epsilon<Scalar>() * units.output * units.output; }
 
   /// By products, until those of one step cost more than a factorisation would.
-  Matrix<Scalar> model_step(Curvature<Scalar>& curvature, const Matrix<Scalar>& slope, const Units<Scalar>& units) {
+  Matrix<Scalar> model_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& slope, const Units<Scalar>& units) {
     using std::sqrt;
     const Scalar relative = slope.norm() / units.output;
     if (!is_dense_) {
@@ -121,7 +119,7 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
       if (truncated_step(curvature, slope, radius_, share, products, step) || !may_factorise) return step;
       is_dense_ = true;
     }
-    return exact_(curvature.matrix(), slope, radius_, relative * Scalar(TR_FLOOR) + 64 * epsilon<Scalar>());
+    return exact_(curvature.matrix(), slope, radius_, relative / 100 + 64 * epsilon<Scalar>());
   }
 
   Move<Scalar> accept(Matrix<Scalar>& point, Matrix<Scalar>& trial, const std::optional<Scalar>& loss) {

@@ -3,7 +3,7 @@
 
 #include <Eigen/Cholesky>
 
-#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 
 namespace popgrad::detail {
 
@@ -20,7 +20,7 @@ Scalar length_to_boundary(const Matrix<Scalar>& from, const Matrix<Scalar>& dire
 /// Conjugate gradients, which stop at the boundary or where the residual has fallen by `share` (Steihaug, 1983).
 /// Returns false if `products` did not suffice; the step then still lowers the model.
 template <class Scalar>
-bool truncated_step(Curvature<Scalar>& curvature, const Matrix<Scalar>& gradient, const Scalar& radius,
+bool truncated_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& gradient, const Scalar& radius,
                     const Scalar& share, Index products, Matrix<Scalar>& step) {
   step.setZero(gradient.rows(), gradient.cols());
   Matrix<Scalar> residual = -gradient;
@@ -108,9 +108,6 @@ class ExactStep {
     }
     return step;
   }
-
-  /// Multiplies by the last step's (H + λ I)⁻¹.
-  Matrix<Scalar> solve(const Matrix<Scalar>& direction) const { return factor_.solve(direction); }
 
  private:
   /// An upper bound on the least eigenvalue of H + λ I, by inverse iteration.

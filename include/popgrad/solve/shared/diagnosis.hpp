@@ -53,22 +53,23 @@ Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& star
 }
 
 /// For a run from the frame's start that took `count` steps of length `step` to the working point `end`. `steps` holds
-/// that length for each row, in working units. The method is stable for step · curvature < `limit`, and its steady steps
-/// are `gain` times those of gradient descent. Empty if nothing is known.
+/// that length for each row, in working units. The method is stable for step · curvature < `limit`, and its steady
+/// steps are `gain` times those of gradient descent. Empty if nothing is known.
 template <class Scalar>
 std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index count,
                            double step, const Vector<Scalar>& steps, double limit = 2, double gain = 1) {
   const bool has_diverged = status == Status::diverged;
   if (!has_diverged && (status != Status::step_limit || count < 100)) return {};
   // An oscillation of period 2 has a product of 2 exactly, but for rounding.
-  const auto product =
-      static_cast<double>(largest_step_curvature(frame.problem(), has_diverged ? frame.start() : end, Vector<Scalar>(steps * Scalar(2 / limit))));
+  const auto product = static_cast<double>(largest_step_curvature(frame.problem(), has_diverged ? frame.start() : end,
+                                                                  Vector<Scalar>(steps * Scalar(2 / limit))));
   if (!(product < 1.99)) {
     return concatenate("the step, ", step, ", is not below ", limit, " over the curvature",
                        is_finite(product) ? concatenate(", which reaches ", product * limit / 2 / step) : "");
   }
   if (has_diverged) return "the weights are leaving for infinity";
-  const Index neuron = escaping_neuron(frame.problem(), frame.start(), end, Vector<Scalar>(steps * Scalar(gain)), count);
+  const Index neuron =
+      escaping_neuron(frame.problem(), frame.start(), end, Vector<Scalar>(steps * Scalar(gain)), count);
   if (neuron < 0) return {};
   return concatenate("the weights seem to be leaving for infinity: the norm of neuron ", neuron, " is ",
                      frame.lift(end).col(neuron).norm(), ", and still grows");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "popgrad/core/linear_algebra.hpp"
-#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 #include "popgrad/solve/status.hpp"
 
 namespace popgrad {
@@ -33,8 +33,8 @@ struct Eigenpairs {
   }
 };
 
-/// Makes `vector` a unit vector orthogonal to the first `count` columns of `basis`, which are orthonormal. Returns false
-/// if it lies in their span to rounding: if a second pass still shortens it (Kahan's test).
+/// Makes `vector` a unit vector orthogonal to the first `count` columns of `basis`, which are orthonormal. Returns
+/// false if it lies in their span to rounding: if a second pass still shortens it (Kahan's test).
 template <class Scalar>
 bool orthonormalise(const Matrix<Scalar>& basis, Index count, Matrix<Scalar>& vector) {
   Scalar norm = vector.norm();
@@ -56,7 +56,7 @@ template <class Scalar>
 class BlockEigensolver {
  public:
   /// Two modes more than are wanted speed up the last of them.
-  BlockEigensolver(Curvature<Scalar>& curvature, Index count)
+  BlockEigensolver(ScaledHessian<Scalar>& curvature, Index count)
       : curvature_(curvature),
         count_(count),
         block_((std::min)(count + 2, curvature.dimension())),
@@ -78,7 +78,8 @@ class BlockEigensolver {
         stacked(residual) = images_.col(j) - basis_.col(j) * found.values(j);
         found.residuals(j) = residual.norm();
         if (found.residuals(j) > allowed) extend(residual);
-        if (j + 1 == count_ && found.residuals.head(count_).maxCoeff() <= allowed) return finished(found, Status::converged);
+        if (j + 1 == count_ && found.residuals.head(count_).maxCoeff() <= allowed)
+          return finished(found, Status::converged);
       }
       if (step == options.max_steps) return finished(found, Status::step_limit);
       if (!may_go_on(options.progress, static_cast<double>(step + 1), static_cast<double>(options.max_steps)))
@@ -124,7 +125,7 @@ class BlockEigensolver {
     return found;
   }
 
-  Curvature<Scalar>& curvature_;
+  ScaledHessian<Scalar>& curvature_;
   Index count_;
   Index block_;
   Index used_ = 0;
@@ -133,7 +134,7 @@ class BlockEigensolver {
 };
 
 template <class Scalar>
-Eigenpairs<Scalar> eigenpairs_of_matrix(Curvature<Scalar>& curvature, Index count) {
+Eigenpairs<Scalar> eigenpairs_of_matrix(ScaledHessian<Scalar>& curvature, Index count) {
   const Eigensystem<Scalar> all = symmetric_eigensystem(curvature.matrix_with_normals_last(), curvature.function());
   const Vector<Scalar> values = all.values.head(curvature.dimension());
   Eigenpairs<Scalar> found{values.head(count), all.vectors.leftCols(count), {}, values.mean(), largest_entry(values)};
@@ -148,9 +149,10 @@ inline constexpr Index most_mode_entries = Index{1} << 25U;
 /// `count` is at least 1, and at most the curvature's dimension. The matrix is quicker if it is small or many modes are
 /// wanted, and it also separates eigenvalues that are too close for the block method.
 template <class Scalar>
-Eigenpairs<Scalar> lowest_eigenpairs(Curvature<Scalar>& curvature, Index count, const ModeOptions& options = {}) {
+Eigenpairs<Scalar> lowest_eigenpairs(ScaledHessian<Scalar>& curvature, Index count, const ModeOptions& options = {}) {
   const Index size = curvature.size();
-  if (size <= (std::max)(Index{256}, 16 * count) && size <= max_hessian_size) return eigenpairs_of_matrix(curvature, count);
+  if (size <= (std::max)(Index{256}, 16 * count) && size <= max_hessian_size)
+    return eigenpairs_of_matrix(curvature, count);
   Eigenpairs<Scalar> found = BlockEigensolver<Scalar>(curvature, count).solve(options);
   return found.status == Status::step_limit && size <= 2048 ? eigenpairs_of_matrix(curvature, count) : found;
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "popgrad/core/integrator.hpp"
-#include "popgrad/solve/shared/curvature.hpp"
 #include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 
 namespace popgrad::detail {
 

@@ -3,7 +3,7 @@
 
 #include <Eigen/LU>
 
-#include "popgrad/solve/shared/curvature.hpp"
+#include "popgrad/solve/shared/scaled_hessian.hpp"
 
 namespace popgrad {
 
@@ -27,7 +27,7 @@ Matrix<Scalar> newton_move(const Model& model, const Matrix<Scalar>& point, cons
                            const Matrix<Scalar>& gradient, const Scalar& shift) {
   if constexpr (std::is_same_v<Model, Problem<Scalar>>) {
     if (point.size() > max_hessian_size) {
-      Curvature<Scalar> curvature("classify", model, point, slopes);
+      ScaledHessian<Scalar> curvature("classify", model, point, slopes);
       return solve_by_products(curvature, shift, gradient, Scalar(1e-4));
     }
   }

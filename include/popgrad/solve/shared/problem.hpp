@@ -152,7 +152,8 @@ Matrix<Scalar> over_slopes(Matrix<Scalar> entries, const Matrix<Scalar>& slopes)
 }
 
 template <class Scalar>
-Matrix<Scalar> scaled_gradient(const Problem<Scalar>& problem, const Matrix<Scalar>& point, const Matrix<Scalar>& slopes) {
+Matrix<Scalar> scaled_gradient(const Problem<Scalar>& problem, const Matrix<Scalar>& point,
+                               const Matrix<Scalar>& slopes) {
   Matrix<Scalar> gradient = point;
   problem.gradient(point, gradient);
   return over_slopes(std::move(gradient), slopes);

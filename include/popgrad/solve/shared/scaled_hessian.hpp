@@ -20,7 +20,8 @@ template <class Scalar>
 Matrix<Scalar> scaled_hessian(Matrix<Scalar> hessian, const Matrix<Scalar>& slopes) {
   if ((slopes.array() == Scalar(1)).all()) return hessian;
   const Matrix<Scalar> factors = over_slopes<Scalar>(Matrix<Scalar>::Ones(slopes.rows(), slopes.cols()), slopes);
-  for (Index j = 0; j < hessian.cols(); ++j) hessian.col(j) = hessian.col(j).cwiseProduct(stacked(factors)) * factors(j);
+  for (Index j = 0; j < hessian.cols(); ++j)
+    hessian.col(j) = hessian.col(j).cwiseProduct(stacked(factors)) * factors(j);
   return hessian;
 }
 
@@ -40,9 +41,9 @@ Matrix<Scalar> random_entries(Index rows, Index columns, std::mt19937_64& engine
 
 /// The scaled Hessian, acting on directions D δθ that are shaped like the point.
 template <class Scalar>
-class Curvature {
+class ScaledHessian {
  public:
-  Curvature(const char* function, const Problem<Scalar>& problem, Matrix<Scalar> point, Matrix<Scalar> slopes)
+  ScaledHessian(const char* function, const Problem<Scalar>& problem, Matrix<Scalar> point, Matrix<Scalar> slopes)
       : function_(function), problem_(problem), point_(std::move(point)), slopes_(std::move(slopes)) {
     if (problem.normal_directions(point_.cols()) == 0) return;
     normals_ = point_.cwiseProduct(slopes_).topRows(weight_rows(problem.traits().layers, point_.rows()));
@@ -88,7 +89,8 @@ class Curvature {
     const Scalar above = result.norm() > Scalar(0) ? Scalar(2 * result.norm()) : Scalar(1);
     for (Index i = 0; i < normals_.cols(); ++i) {
       for (Index r = 0; r < normals_.rows(); ++r)
-        result.col(i * rows() + r).segment(i * rows(), normals_.rows()) += normals_.col(i) * Scalar(above * normals_(r, i));
+        result.col(i * rows() + r).segment(i * rows(), normals_.rows()) +=
+            normals_.col(i) * Scalar(above * normals_(r, i));
     }
     return result;
   }
@@ -105,7 +107,7 @@ class Curvature {
 /// Solves (H + shift I) x = target by conjugate residuals, for which H may be indefinite, until the residual has fallen
 /// by `share` or after 1000 products.
 template <class Scalar>
-Matrix<Scalar> solve_by_products(Curvature<Scalar>& curvature, const Scalar& shift, const Matrix<Scalar>& target,
+Matrix<Scalar> solve_by_products(ScaledHessian<Scalar>& curvature, const Scalar& shift, const Matrix<Scalar>& target,
                                  const Scalar& share) {
   Matrix<Scalar> x = Matrix<Scalar>::Zero(target.rows(), target.cols());
   Matrix<Scalar> residual = target;
