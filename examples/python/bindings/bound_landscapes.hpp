@@ -3,7 +3,11 @@
 
 #include "landscapes.hpp"
 #include "popgrad/landscape/landscape.hpp"
+#include "popgrad/landscape/learning_rates.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
+#include "popgrad/landscape/on_sphere.hpp"
+#include "popgrad/landscape/tied.hpp"
+#include "popgrad/landscape/weight_decay.hpp"
 
 namespace popgrad::python {
 
@@ -17,7 +21,6 @@ struct WithArguments : Model {
 };
 
 using BoundNetworkLandscape = WithArguments<NetworkLandscape<double>>;
-using BoundWeightDecay = WithArguments<WeightDecay<AnyLandscape>>;
 
 /// The methods of a landscape, whose argument is called `point`.
 template <class Model>

@@ -14,6 +14,9 @@ class PythonLandscape {
   using Scalar = double;
 
   explicit PythonLandscape(py::handle object) : object_(object) {
+    // A compiled one is inherited or forwarded, and so belongs to another loss.
+    const py::object products = py::getattr(object, "hessian_times", py::none());
+    has_products_ = PyCallable_Check(products.ptr()) != 0 && !py::function(products).is_cpp_function();
     const py::object traits = py::getattr(object, "traits", py::none());
     if (traits.is_none()) return;
     const py::object result = PyCallable_Check(traits.ptr()) != 0 ? call(traits, py::tuple()) : traits;
@@ -26,24 +29,31 @@ class PythonLandscape {
   }
 
   void gradient(const Matrix<double>& point, Matrix<double>& result) const {
-    result = evaluate("gradient", point, point.rows(), point.cols());
+    result = evaluate("gradient", point.rows(), point.cols(), point);
   }
 
   Matrix<double> hessian(const Matrix<double>& point) const {
-    return evaluate("hessian", point, point.size(), point.size());
+    return evaluate("hessian", point.size(), point.size(), point);
+  }
+
+  Matrix<double> hessian_times(const Matrix<double>& point, const Matrix<double>& direction) const {
+    if (!has_products_) throw detail::NoProducts();
+    return evaluate("hessian_times", point.rows(), point.cols(), point, direction);
   }
 
   LandscapeTraits<double> traits() const { return traits_; }
 
  private:
-  Matrix<double> evaluate(const char* method, const Matrix<double>& point, Index rows, Index columns) const {
+  template <class... Points>
+  Matrix<double> evaluate(const char* method, Index rows, Index columns, const Points&... points) const {
     const WithGil held;
-    const Array result({method, "the result", object_.call_method(method, give_array(point, false))});
+    const Array result({method, "the result", object_.call_method(method, give_array(points, false)...)});
     detail::check_shape(method, "the result", result, rows, columns);
     return result;
   }
 
   SharedObject object_;
+  bool has_products_ = false;
   LandscapeTraits<double> traits_;
 };
 
@@ -63,49 +73,31 @@ const Model* compiled(py::handle object) {
 }  // namespace
 
 template <class Model>
-void AnyLandscape::refer_to(const Model& model, py::handle owner) {
-  const std::shared_ptr<const Model> kept(std::make_shared<SharedObject>(owner), &model);
+bool AnyLandscape::refer_to(py::handle object) {
+  constexpr bool is_plain = std::is_same_v<Model, Landscape<double>>;
+  const auto* bound = compiled<std::conditional_t<is_plain, Model, WithArguments<Model>>>(object);
+  if (bound == nullptr) return false;
+  const std::shared_ptr<const Model> kept(std::make_shared<SharedObject>(object), bound);
   problem_ = std::make_shared<detail::ProblemOf<Model>>(kept);
-  hessian_times_ = [&model](const Point& point, const Point& direction) {
-    return model.hessian_times(point, direction);
-  };
+  if constexpr (!is_plain) python_parts_ = bound->python_parts;
+  return true;
 }
 
 AnyLandscape::AnyLandscape(const Argument& argument) {
   const py::handle object = argument.object;
+  if (refer_to<Landscape<double>>(object) || refer_to<NetworkLandscape<double>>(object) ||
+      refer_to<WeightDecay<AnyLandscape>>(object) || refer_to<OnSphere<AnyLandscape>>(object) ||
+      refer_to<Tied<AnyLandscape>>(object) || refer_to<LearningRates<AnyLandscape>>(object)) {
+    return;
+  }
   const auto has = [&](const char* method) { return py::hasattr(object, method); };
-  if (const auto* plain = compiled<Landscape<double>>(object)) {
-    refer_to(*plain, object);
-  } else if (const auto* general = compiled<BoundNetworkLandscape>(object)) {
-    refer_to<NetworkLandscape<double>>(*general, object);
-    python_parts_ = general->python_parts;
-  } else if (const auto* decayed = compiled<BoundWeightDecay>(object)) {
-    refer_to<WeightDecay<AnyLandscape>>(*decayed, object);
-    python_parts_ = decayed->python_parts;
-    decayed_ = decayed;
-  } else if (!py::isinstance<py::type>(object) &&
-             std::all_of(landscape_methods.begin(), landscape_methods.end(), has)) {
-    problem_ = std::make_shared<detail::ProblemOf<PythonLandscape>>(std::make_shared<const PythonLandscape>(object));
-    python_parts_.methods = true;
-  } else {
+  if (py::isinstance<py::type>(object) || !std::all_of(landscape_methods.begin(), landscape_methods.end(), has)) {
     argument.refuse(
         "a popgrad.Landscape or a popgrad.NetworkLandscape, or another instance with the methods loss, gradient and "
         "hessian");
   }
-}
-
-AnyLandscape::Point AnyLandscape::hessian_times(const Point& point, const Point& direction) const {
-  if (hessian_times_) return hessian_times_(point, direction);
-  detail::check_shape("hessian_times", "direction", direction, point.rows(), point.cols());
-  const Vector<double> stacked = hessian(point) * Eigen::Map<const Vector<double>>(direction.data(), direction.size());
-  return Eigen::Map<const Point>(stacked.data(), point.rows(), point.cols());
-}
-
-AnyLandscape::Spec network_under(const AnyLandscape& landscape, LayerDecay& decay) {
-  if (landscape.decayed_ == nullptr) return landscape.problem_->network();
-  const LayerDecay own = landscape.decayed_->decay();
-  decay = {decay.weights + own.weights, decay.top + own.top, decay.biases + own.biases};
-  return network_under(landscape.decayed_->inner(), decay);
+  problem_ = std::make_shared<detail::ProblemOf<PythonLandscape>>(std::make_shared<const PythonLandscape>(object));
+  python_parts_.methods = true;
 }
 
 }  // namespace popgrad::python

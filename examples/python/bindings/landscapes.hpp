@@ -2,7 +2,6 @@
 #pragma once
 
 #include "define.hpp"
-#include "popgrad/landscape/weight_decay.hpp"
 #include "popgrad/solve/shared/problem.hpp"
 
 namespace popgrad::python {
@@ -26,21 +25,15 @@ class AnyLandscape {
   double loss(const Point& point) const { return problem_->loss(point); }
   void gradient(const Point& point, Point& result) const { problem_->gradient(point, result); }
   Matrix<double> hessian(const Point& point) const { return problem_->hessian(point); }
-  Point hessian_times(const Point& point, const Point& direction) const;
+  Point hessian_times(const Point& point, const Point& direction) const {
+    return problem_->hessian_times(point, direction);
+  }
   LandscapeTraits<double> traits() const { return problem_->traits(); }
   AnyLandscape in_span(const Matrix<double>& basis) const { return {problem_->in_span(basis), python_parts_}; }
 
   PythonParts python_parts() const { return python_parts_; }
 
-  template <class Solver>
-  auto visit(const Solver& solver) const {
-    return solver(*this);
-  }
-
   friend bool calls_python(const AnyLandscape* landscape) { return landscape->python_parts_.activation; }
-
-  /// The network under any number of weight decays, whose sum it adds to `decay`. SGD asks for it.
-  friend Spec network_under(const AnyLandscape& landscape, LayerDecay& decay);
 
  private:
   friend struct detail::Capabilities<AnyLandscape>;
@@ -48,13 +41,12 @@ class AnyLandscape {
   AnyLandscape(std::shared_ptr<const detail::Problem<double>> problem, PythonParts parts)
       : problem_(std::move(problem)), python_parts_(parts) {}
 
+  /// Returns false unless the object is of the class that is bound for this model.
   template <class Model>
-  void refer_to(const Model& model, py::handle owner);
+  bool refer_to(py::handle object);
 
   std::shared_ptr<const detail::Problem<double>> problem_;
   PythonParts python_parts_;
-  std::function<Point(const Point&, const Point&)> hessian_times_;  ///< empty if it takes the whole Hessian
-  const WeightDecay<AnyLandscape>* decayed_ = nullptr;              ///< the landscape of problem_, if it is one
 };
 
 }  // namespace popgrad::python
@@ -64,6 +56,7 @@ struct popgrad::detail::Capabilities<popgrad::python::AnyLandscape> {
   using Model = python::AnyLandscape;
 
   static Model::Spec network(const Model& model) { return model.problem_->network(); }
+  static SampledNetwork<double> sampled(const Model& model) { return model.problem_->sampled(); }
 
   static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<double>& point) {
     auto found = model.problem_->rescaled(point);

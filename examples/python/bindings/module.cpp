@@ -9,6 +9,7 @@ void bind_landscape(py::module_& module);
 void bind_wrappers(py::module_& module);
 void bind_theory(py::module_& module);
 void bind_solve(py::module_& module);
+void bind_explore(py::module_& module);
 void bind_sgd(py::module_& module);
 void bind_certify(py::module_& module);
 
@@ -30,13 +31,14 @@ PYBIND11_MODULE(_core, module) {
     return give(take<std::vector<Index>>({function, name, object}));
   });
 
-  // The overloads of `loss` and its derivatives for block points and networks come before those for arrays.
+  // The overloads for block points and networks come before those for arrays.
   bind_symmetry(module);
   bind_networks(module);
   bind_landscape(module);
   bind_wrappers(module);
   bind_theory(module);
   bind_solve(module);
+  bind_explore(module);
   bind_sgd(module);
   bind_certify(module);
   explain_wrong_calls();

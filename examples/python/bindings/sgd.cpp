@@ -49,7 +49,7 @@ void bind_sgd(py::module_& module) {
   define(
       module, "gradient_noise",
       [](const AnyLandscape& landscape, const Matrix<double>& point, double label_noise) {
-        return landscape.visit([&](const auto& model) { return gradient_noise(model, point, label_noise); });
+        return gradient_noise(landscape, point, label_noise);
       },
       "The K × K matrix E[δᵢ δₖ], where δᵢ x is one sample's gradient in the weights of student i.\n"
       "It takes Erf and polynomials, and Relu, LeakyRelu and Abs without biases.\n\n"
@@ -60,7 +60,7 @@ void bind_sgd(py::module_& module) {
       [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<double>& times, double rate,
          double label_noise, double tolerance, Index max_steps, Watch& progress) {
         const SgdLimitOptions options{rate, label_noise, tolerance, max_steps, progress.callback()};
-        SgdLimit result = landscape.visit([&](const auto& model) { return sgd_limit(model, point, times, options); });
+        SgdLimit result = sgd_limit(landscape, point, times, options);
         progress.finish(result.last_time, times.empty() ? 0 : times.back());
         return result;
       },
@@ -81,7 +81,7 @@ void bind_sgd(py::module_& module) {
         if (threads == 0 && calls_python(&landscape)) threads = 1;
         const SgdOptions options{step,    batch,           label_noise,  dimension.value_or(0), runs, first_run, seed,
                                  threads, schedule.factor, keep_weights, progress.callback()};
-        SgdRuns result = landscape.visit([&](const auto& model) { return sgd(model, point, steps, options); });
+        SgdRuns result = sgd(landscape, point, steps, options);
         const double total = static_cast<double>(runs) * static_cast<double>(steps.empty() ? 0 : steps.back());
         if (result.status != Status::stopped) progress.finish(total, total);
         return result;

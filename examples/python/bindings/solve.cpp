@@ -1,8 +1,11 @@
+#include <variant>
+
 #include "landscapes.hpp"
 #include "popgrad/solve/census.hpp"
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"
 #include "popgrad/solve/flow.hpp"
+#include "popgrad/solve/methods.hpp"
 #include "progress.hpp"
 
 namespace popgrad::python {
@@ -25,6 +28,28 @@ struct Start {
       return take<Matrix<double>>(
           {argument.function, "the result of start", call(argument.object, py::make_tuple(run, generator))});
     };
+  }
+};
+
+/// The argument `method`: None, or an instance of a method's dataclass.
+struct Method {
+  std::variant<GradientDescent, Momentum, Adam, GradientFlow, TrustRegion> chosen;
+
+  explicit Method(const Argument& argument) {
+    if (argument.object.is_none() || takes<GradientDescent>(argument) || takes<Momentum>(argument) ||
+        takes<Adam>(argument) || takes<GradientFlow>(argument) || takes<TrustRegion>(argument)) {
+      return;
+    }
+    argument.refuse("popgrad.GradientDescent(), Momentum(), Adam(), GradientFlow() or TrustRegion()");
+  }
+
+ private:
+  template <class Each>
+  bool takes(const Argument& argument) {
+    if (!py::isinstance(argument.object, python_class(name_of<Each>()))) return false;
+    chosen = Each{};
+    if constexpr (has_fields<Each>) chosen = take<Each>(argument);
+    return true;
   }
 };
 
@@ -51,7 +76,7 @@ void bind_census(py::module_& module) {
       module, "census",
       [](const AnyLandscape& landscape, Index students, Index runs, Index first_run, std::uint64_t seed, int threads,
          double step, double loss_target, const Tolerance& gradient_tolerance, Index max_steps, const Start& start,
-         const Tolerance& class_tolerance, bool shortcuts, Watch& progress) {
+         const Tolerance& class_tolerance, bool shortcuts, Watch& progress, const Method& method) {
         CensusOptions options = start_options(students, seed, start);
         options.runs = runs;
         options.first_run = first_run;
@@ -61,7 +86,8 @@ void bind_census(py::module_& module) {
         options.class_tolerance = class_tolerance;
         options.shortcuts = shortcuts;
         options.progress = progress.callback();
-        Census<double> result = census(landscape, options);
+        Census<double> result =
+            std::visit([&](const auto& each) { return census(landscape, each, options); }, method.chosen);
         progress.finish(result.runs, runs);
         return result;
       },
@@ -70,7 +96,8 @@ void bind_census(py::module_& module) {
       "first_run: run r depends only on `seed` and r, so this cuts a census in shards for `merge`.\n"
       "threads: 0 for one on each available core, or just one for a landscape that calls Python. The result does not\n"
       "    depend on it.\n"
-      "step, loss_target, gradient_tolerance, max_steps: for each run, as in `descend`.\n"
+      "method, step, loss_target, gradient_tolerance, max_steps: for each run, as in `descend`. The shares depend on\n"
+      "    the method.\n"
       "start: start(run, generator) returns a run's start, drawn from its own numpy.random.Generator. By default the\n"
       "    entries are independent N(0, 1/d).\n"
       "class_tolerance: ends are one class if their norms and directions agree to this; by default 1e-4.\n"
@@ -80,7 +107,7 @@ void bind_census(py::module_& module) {
       "first_run"_a = usual.first_run, "seed"_a = usual.seed, "threads"_a = usual.threads,
       "step"_a = usual.descent.step, "loss_target"_a = usual.descent.loss_target, "gradient_tolerance"_a = py::none(),
       "max_steps"_a = usual.descent.max_steps, "start"_a = py::none(), "class_tolerance"_a = py::none(),
-      "shortcuts"_a = usual.shortcuts, "progress"_a = py::none());
+      "shortcuts"_a = usual.shortcuts, "progress"_a = py::none(), "method"_a = py::none());
   define(
       module, "census_start",
       [](const AnyLandscape& landscape, Index run, Index students, std::uint64_t seed, const Start& start) {
@@ -111,22 +138,29 @@ void bind_solve(py::module_& module) {
   define(
       module, "descend",
       [](const AnyLandscape& landscape, const Array& students, double step, double loss_target,
-         const Tolerance& gradient_tolerance, Index max_steps, Watch& progress) {
+         const Tolerance& gradient_tolerance, Index max_steps, Watch& progress, const Method& method,
+         const std::vector<Index>& record_steps) {
         DescentOptions options = descent_options(step, loss_target, gradient_tolerance, max_steps);
         options.progress = progress.callback();
-        Descent<double> result = descend(landscape, students, options);
+        options.record_steps = record_steps;
+        Descent<double> result =
+            std::visit([&](const auto& each) { return descend(landscape, students, each, options); }, method.chosen);
         progress.finish(result.steps, max_steps);
         return result;
       },
-      "Repeats W ← W − step · ∇J from `students`. Returns a Descent, whose status says why it stopped.\n\n"
+      "Descends from `students`, by default as W ← W − step · ∇J. Returns a Descent, whose status says why it "
+      "stopped.\n\n"
+      "method: GradientDescent(), Momentum() or Adam(); or GradientFlow() or TrustRegion(), which ignore `step`.\n"
       "step: for plain ReLU, keep it below 4/K.\n"
       "loss_target: stop as soon as the loss is below this.\n"
       "gradient_tolerance: converged below this times the gradient's unit, which for plain ReLU is the sum of all\n"
       "    neurons' norms; by default 1.1e-11.\n"
+      "record_steps: the loss and the point are recorded after each of these numbers of steps, which ascend from 0.\n"
       "progress: a tqdm bar, or a function of (done, total) that may return False to stop. It hears of the first\n"
       "    step, then ten times a second, and at the end.",
       "landscape"_a, "students"_a, py::kw_only(), "step"_a = usual.step, "loss_target"_a = usual.loss_target,
-      "gradient_tolerance"_a = py::none(), "max_steps"_a = usual.max_steps, "progress"_a = py::none());
+      "gradient_tolerance"_a = py::none(), "max_steps"_a = usual.max_steps, "progress"_a = py::none(),
+      "method"_a = py::none(), "record_steps"_a = py::tuple());
   define(
       module, "flow",
       [](const AnyLandscape& landscape, const Array& students, const std::vector<double>& times,

@@ -30,7 +30,7 @@ void bind_symmetry(py::module_& module) {
   define(
       module, "spectrum", [](const Point& point) { return spectrum(point); },
       "The distinct Eigenvalues of the k² × k² Hessian at a BlockPoint as it is, ascending.", "point"_a);
-  define(
+  overload<Point>(
       module, "newton",
       [](const Point& point, double radius) {
         NewtonOptions options;
@@ -38,14 +38,8 @@ void bind_symmetry(py::module_& module) {
         return newton(point, options);
       },
       "Newton's method among the block points of the same sizes, within `radius` times the point's norm.\n"
-      "Returns a BlockNewton. What it finds is critical among all k × k matrices, and may be a saddle.\n"
-      "For a point of a landscape, `classify` does Newton's method.",
+      "Returns a BlockNewton. What it finds is critical among all k × k matrices, and may be a saddle.",
       "point"_a, py::kw_only(), "radius"_a = NewtonOptions().radius);
-  module.def("newton", [](py::handle first, py::handle /*students*/, const py::kwargs& /*options*/) {
-    Argument{"newton", "point", first}.refuse(
-        "a popgrad.BlockPoint, with no second argument but radius=; for a point of a landscape, "
-        "classify(landscape, students).point is the result of Newton's method");
-  });
   define(
       module, "follow_family",
       [](const Point& start, const std::vector<double>& widths, const std::optional<Index>& group, double max_ratio,

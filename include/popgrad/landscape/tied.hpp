@@ -9,8 +9,8 @@
 
 namespace popgrad {
 
-/// A point is one column θ, and the stacked columns of the inner landscape's point are B θ. The gradient is Bᵀg, and the
-/// Hessian BᵀH B.
+/// A point is one column θ, and the stacked columns of the inner landscape's point are B θ. The gradient is Bᵀg, and
+/// the Hessian BᵀH B.
 template <class Inner>
 class Tied : public detail::Wrapper<Tied<Inner>, Inner> {
   using Base = detail::Wrapper<Tied, Inner>;
@@ -132,21 +132,28 @@ class Tied : public detail::Wrapper<Tied<Inner>, Inner> {
     return map_.transposed(this->inner().hessian_times(map_(function, point), map_(function, direction, "direction")));
   }
 
-  /// By products if it can, since the inner Hessian may be far too large to hold.
-  Matrix<Scalar> hessian_at(const Point& point) const {
-    const Point inner = map_("hessian", point);
-    detail::check_hessian_size("hessian", point.rows(), 1);
-    Matrix<Scalar> images = basis();
+  /// H B, by products if there are any, since H may be far too large to hold.
+  Matrix<Scalar> hessian_times_basis(const Point& inner) const {
     if constexpr (detail::has_hessian_times<Inner>) {
-      Point direction = inner;
-      for (Index j = 0; j < images.cols(); ++j) {
-        detail::stacked(direction) = images.col(j);
-        const Point image = this->inner().hessian_times(inner, direction);
-        images.col(j) = detail::stacked(image);
+      try {
+        Matrix<Scalar> images = basis();
+        Point direction = inner;
+        for (Index j = 0; j < images.cols(); ++j) {
+          detail::stacked(direction) = images.col(j);
+          const Point image = this->inner().hessian_times(inner, direction);
+          images.col(j) = detail::stacked(image);
+        }
+        return images;
+      } catch (const detail::NoProducts&) {
+        // The Hessian itself must serve.
       }
-    } else {
-      images = detail::matrix_product<Scalar>(this->inner().hessian(inner), images);
     }
+    return detail::matrix_product<Scalar>(this->inner().hessian(inner), basis());
+  }
+
+  Matrix<Scalar> hessian_at(const Point& point) const {
+    detail::check_hessian_size("hessian", point.rows(), 1);
+    const Matrix<Scalar> images = hessian_times_basis(map_("hessian", point));
     Matrix<Scalar> result = detail::matrix_product<Scalar>(basis().transpose(), images);
     detail::mirror_lower_triangle(result);
     return result;

@@ -11,6 +11,7 @@
 
 #include <functional>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "popgrad/landscape/network.hpp"
@@ -73,7 +74,8 @@ struct LandscapeTraits {
   /// Whether so many students are known to have a point of zero loss. By default not.
   std::function<bool(Index students)> reaches_zero_loss;
   /// Under a constraint, moves a point that has taken a step back onto it. The gradient and Hessian must then be the
-  /// Riemannian ones, and `flat_directions` must count the directions that leave the constraint, unless that is a sphere.
+  /// Riemannian ones, and `flat_directions` must count the directions that leave the constraint, unless that is a
+  /// sphere.
   std::function<void(Point&)> retract;
   /// If positive, the constraint is that the weights of each column have this norm.
   Scalar sphere_radius = Scalar(0);
@@ -115,15 +117,21 @@ template <class Model, class = void>
 inline constexpr bool has_hessian = false;
 
 template <class Model>
-inline constexpr bool
-    has_hessian<Model, std::void_t<decltype(std::declval<const Model&>().hessian(std::declval<PointArgument<Model>>()))>> = true;
+inline constexpr bool has_hessian<
+    Model, std::void_t<decltype(std::declval<const Model&>().hessian(std::declval<PointArgument<Model>>()))>> = true;
 
 template <class Model, class = void>
 inline constexpr bool has_hessian_times = false;
 
 template <class Model>
-inline constexpr bool has_hessian_times<Model, std::void_t<decltype(std::declval<const Model&>().hessian_times(
-                                                   std::declval<PointArgument<Model>>(), std::declval<PointArgument<Model>>()))>> = true;
+inline constexpr bool
+    has_hessian_times<Model, std::void_t<decltype(std::declval<const Model&>().hessian_times(
+                                 std::declval<PointArgument<Model>>(), std::declval<PointArgument<Model>>()))>> = true;
+
+/// Thrown where the type of a landscape is erased, so that only a call can tell that it lacks `hessian_times`.
+struct NoProducts : std::domain_error {
+  NoProducts() : std::domain_error("hessian_times: the landscape has no such method") {}
+};
 
 /// What a derived class inherits gives another type, and does not count.
 template <class Model>

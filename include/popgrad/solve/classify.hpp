@@ -46,8 +46,7 @@ struct Classification {
   Scalar gradient_norm{};
   Vector<Scalar> eigenvalues;  ///< the Hessian's, ascending; none at a zero student
   Kind kind = Kind::not_critical;
-  bool is_partial =
-      false;  ///< whether the Hessian is too large to hold, so that only its lowest eigenvalues are listed
+  bool is_partial = false;  ///< whether only the lowest are listed, since the Hessian is too large to hold
 
   POPGRAD_FIELDS(point, loss, gradient_norm, eigenvalues, kind, is_partial);
 };

@@ -11,6 +11,7 @@ from . import _cpu  # noqa: F401
 from ._activations import *  # noqa: F403
 from ._arguments import *  # noqa: F403
 from ._core import *  # noqa: F403
+from ._methods import *  # noqa: F403
 from ._results import *  # noqa: F403
 from ._sgd_results import *  # noqa: F403
 from ._theory_results import *  # noqa: F403

@@ -1,4 +1,4 @@
-"""The structs that calls take: networks, decays and block points."""
+"""The structs that calls take: networks, decays, rates and block points."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ __all__ = [
     "BlockPoint",
     "CustomLandscape",
     "LayerDecay",
+    "LayerRates",
     "Network",
     "OutputBias",
     "Trained",
@@ -84,6 +85,15 @@ class LayerDecay:
     biases: float = 0.0
 
 
+@dataclass(frozen=True)
+class LayerRates:
+    """A factor on the step of each layer."""
+
+    weights: float = 1.0
+    top: float = 1.0
+    biases: float = 1.0
+
+
 class OutputBias(Choice):
     """Whether the student has its own output bias, or at every point the one of least loss. Calls take the name too."""
 
@@ -94,7 +104,7 @@ class OutputBias(Choice):
 class CustomLandscape(Protocol):
     """Any object with these methods is a landscape. A point is 2-D, and the Hessian is over point.ravel(order="F").
 
-    It may also have a method `traits` that returns those of another landscape.
+    It may also have `hessian_times(point, direction)`, and a method `traits` that returns those of another landscape.
     """
 
     def loss(self, point: Array, /) -> float: ...

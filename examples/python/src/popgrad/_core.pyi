@@ -6,9 +6,11 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from ._activations import CustomActivation
-from ._arguments import BlockPoint, CustomLandscape, LayerDecay, Network, OutputBias, Trained
+from ._arguments import BlockPoint, CustomLandscape, LayerDecay, LayerRates, Network, OutputBias, Trained
+from ._methods import Adam, GradientDescent, GradientFlow, Momentum, TrustRegion
 from ._record import Array
 from ._results import (
+    Barrier,
     BlockForm,
     BlockNewton,
     Census,
@@ -19,7 +21,10 @@ from ._results import (
     Family,
     FamilyMember,
     Flow,
+    Modes,
+    Newton,
     Share,
+    Split,
 )
 from ._sgd_results import Overlaps, SgdLimit, SgdRuns, Weights
 from ._theory_results import (
@@ -46,6 +51,7 @@ class _Bar(Protocol):
 
 _Activation: TypeAlias = CustomActivation | None
 _Bias: TypeAlias = OutputBias | Literal["fixed", "optimal"]
+_Method: TypeAlias = GradientDescent | Momentum | Adam | GradientFlow | TrustRegion | None
 _Model: TypeAlias = CustomLandscape
 _Inner = TypeVar("_Inner", bound=CustomLandscape, covariant=True)
 _Given = TypeVar("_Given", bound=CustomLandscape)
@@ -104,21 +110,42 @@ class NetworkLandscape:
     def hessian_times(self, parameters: ArrayLike, direction: ArrayLike) -> Array: ...
     def traits(self) -> LandscapeTraits: ...
 
-class WeightDecay(Generic[_Inner]):
-    def __init__(self, landscape: _Inner, decay: float | LayerDecay) -> None: ...
+@type_check_only
+class _Wrapper(Generic[_Inner]):
     @staticmethod
     def __class_getitem__(inner: object, /) -> GenericAlias: ...
     @property
     def inner(self) -> _Inner: ...
-    @property
-    def decay(self) -> LayerDecay: ...
     def loss(self, parameters: ArrayLike) -> float: ...
     def gradient(self, parameters: ArrayLike) -> Array: ...
     def hessian(self, parameters: ArrayLike) -> Array: ...
     def hessian_times(self, parameters: ArrayLike, direction: ArrayLike) -> Array: ...
     def traits(self) -> LandscapeTraits: ...
 
+class WeightDecay(_Wrapper[_Inner]):
+    def __init__(self, landscape: _Inner, decay: float | LayerDecay) -> None: ...
+    @property
+    def decay(self) -> LayerDecay: ...
+
+class OnSphere(_Wrapper[_Inner]):
+    def __init__(self, landscape: _Inner) -> None: ...
+
+class Tied(_Wrapper[_Inner]):
+    def __init__(self, landscape: _Inner, basis: ArrayLike, rows: int = 0) -> None: ...
+    @property
+    def basis(self) -> Array: ...
+    def inner_point(self, parameters: ArrayLike) -> Array: ...
+
+class LearningRates(_Wrapper[_Inner]):
+    def __init__(self, landscape: _Inner, rates: LayerRates) -> None: ...
+    @property
+    def rates(self) -> LayerRates: ...
+
 def with_weight_decay(landscape: _Given, decay: float | LayerDecay) -> WeightDecay[_Given]: ...
+def on_sphere(landscape: _Given) -> OnSphere[_Given]: ...
+def tied(landscape: _Given, basis: ArrayLike, rows: int = 0) -> Tied[_Given]: ...
+def shared_filter(size: int, patches: int, stride: int) -> Array: ...
+def with_learning_rates(landscape: _Given, rates: LayerRates) -> LearningRates[_Given]: ...
 @overload
 def loss(point: BlockPoint) -> float: ...
 @overload
@@ -192,6 +219,8 @@ def descend(
     gradient_tolerance: float | None = None,
     max_steps: int = 1000000,
     progress: _Progress = None,
+    method: _Method = None,
+    record_steps: Iterable[int] = (),
 ) -> Descent: ...
 def flow(
     landscape: _Model,
@@ -258,16 +287,40 @@ def census(
     class_tolerance: float | None = None,
     shortcuts: bool = True,
     progress: _Progress = None,
+    method: _Method = None,
 ) -> Census: ...
 def census_start(landscape: _Model, run: int, *, students: int = 0, seed: int = 0, start: _Start = None) -> Array: ...
 def merge(landscape: _Model, first: Census, second: Census) -> Census: ...
+def lowest_modes(
+    landscape: _Model,
+    point: ArrayLike,
+    count: int,
+    *,
+    tolerance: float | None = None,
+    max_steps: int = 10000,
+    progress: _Progress = None,
+) -> Modes: ...
+@overload
+def newton(point: BlockPoint, *, radius: float = 1.0) -> BlockNewton: ...
+@overload
+def newton(landscape: _Model, point: ArrayLike, *, radius: float = 1.0) -> Newton: ...
+def split(landscape: _Model, point: ArrayLike) -> Split: ...
+def barrier(
+    landscape: _Model,
+    start: ArrayLike,
+    end: ArrayLike,
+    *,
+    points: int = 41,
+    attempts: int = 8,
+    seed: int = 0,
+    progress: _Progress = None,
+) -> Barrier: ...
 
 # Block points
 
 def to_dense(point: BlockPoint) -> Array: ...
 def find_blocks(students: ArrayLike, tolerance: float = 1e-6) -> BlockForm: ...
 def spectrum(point: BlockPoint) -> list[Eigenvalue]: ...
-def newton(point: BlockPoint, *, radius: float = 1.0) -> BlockNewton: ...
 def follow_family(
     start: BlockPoint,
     widths: ArrayLike,

@@ -36,6 +36,11 @@ def same(first: object, second: object) -> bool:
     return first == second
 
 
+def stack(matrices: Array, like: Array) -> Array:
+    """A list of matrices as one 3-D array, even if it is empty."""
+    return np.reshape(matrices, (len(matrices), *like.shape))
+
+
 class Record:
     """A struct of the library. Two are equal if all their fields are."""
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from . import _core
 from ._arguments import BlockPoint, Network
-from ._record import Array, Choice, Record
+from ._record import Array, Choice, Record, stack
 
 __all__ = [
+    "Barrier",
     "BlockForm",
     "BlockNewton",
     "Census",
@@ -24,7 +25,10 @@ __all__ = [
     "FamilyTurn",
     "Flow",
     "Kind",
+    "Modes",
+    "Newton",
     "Share",
+    "Split",
     "Status",
     "Verdict",
 ]
@@ -42,6 +46,7 @@ class Status(Choice):
     stopped = "stopped"
     lost = "lost"
     unresolved = "unresolved"
+    no_saddle = "no_saddle"
 
 
 class Kind(Choice):
@@ -68,7 +73,10 @@ class Verdict(Choice):
 
 @dataclass(repr=False, eq=False)
 class Descent(Record):
-    """Where `descend` stopped. If it diverged, `point` is the start. `reason` says why it did not converge."""
+    """Where `descend` stopped. If it diverged, `point` is the start. `reason` says why it did not converge.
+
+    `losses[n]` and `points[n]` are those after `record_steps[n]` steps, as far as it came.
+    """
 
     point: Array
     loss: float
@@ -76,6 +84,12 @@ class Descent(Record):
     steps: int
     status: Status
     reason: str = ""
+    losses: Array = field(default_factory=lambda: np.zeros(0))
+    points: Array = field(default_factory=lambda: np.zeros((0, 0, 0)))
+
+    def __post_init__(self) -> None:
+        self.losses = np.asarray(self.losses, dtype=float)
+        self.points = stack(self.points, self.point)
 
 
 @dataclass(repr=False, eq=False)
@@ -90,18 +104,81 @@ class Flow(Record):
     status: Status
 
     def __post_init__(self) -> None:
-        self.points = np.reshape(self.points, (len(self.points), *self.last_point.shape))
+        self.points = stack(self.points, self.last_point)
 
 
 @dataclass(repr=False, eq=False)
 class Classification(Record):
-    """The polished point and its kind, with all the Hessian's eigenvalues, ascending."""
+    """The polished point and its kind, with the Hessian's eigenvalues, ascending; if `is_partial`, only the lowest."""
 
     point: Array
     loss: float
     gradient_norm: float
     eigenvalues: Array
     kind: Kind
+    is_partial: bool = False
+
+
+@dataclass(repr=False, eq=False)
+class Modes(Record):
+    """The Hessian's lowest eigenvalues, ascending. `directions[n]` is shaped like the point, and has the norm 1.
+
+    The Hessian has an eigenvalue within `residuals[n]` of `eigenvalues[n]`.
+    """
+
+    eigenvalues: Array
+    directions: Array
+    residuals: Array
+    status: Status
+
+    def __post_init__(self) -> None:
+        self.directions = np.asarray(self.directions, dtype=float)
+
+
+@dataclass(repr=False, eq=False)
+class Newton(Record):
+    """A critical point with `index` negative eigenvalues, if `status` is `converged`; else that of least gradient."""
+
+    point: Array
+    loss: float
+    gradient_norm: float
+    index: int
+    status: Status
+
+
+@dataclass(repr=False, eq=False)
+class Split(Record):
+    """The point with the second half of `neuron` as a last column; if `neuron` is -1, the point given.
+
+    Halves that move by ±t · `direction` change the loss by t² · `eigenvalue` / 2.
+    """
+
+    point: Array
+    loss: float
+    neuron: int
+    eigenvalue: float
+    direction: Array
+
+
+@dataclass(repr=False, eq=False)
+class Barrier(Record):
+    """A path with its `losses`, and its `saddles` of index 1. `saddle` is its top, `height` above the start.
+
+    Unless `status` is `converged`, that top is no saddle, and `reason` says why.
+    """
+
+    saddle: Array
+    height: float
+    path: Array
+    losses: Array
+    saddles: Array
+    status: Status
+    reason: str
+
+    def __post_init__(self) -> None:
+        self.path = stack(self.path, self.saddle)
+        self.losses = np.asarray(self.losses, dtype=float)
+        self.saddles = stack(self.saddles, self.saddle)
 
 
 @dataclass(repr=False, eq=False)
@@ -137,6 +214,7 @@ class CensusPlan(Record):
     shortcuts: bool = True
     own_start: bool = False
     landscape: str = ""
+    method: str = "GradientDescent"
 
 
 @dataclass(repr=False, eq=False)

@@ -20,7 +20,7 @@ class Problem {
   virtual void gradient(const Point& point, Point& result) const = 0;
   virtual Matrix<Scalar> hessian(const Point& point) const = 0;
 
-  /// Throws std::domain_error if the landscape has no such method.
+  /// Throws NoProducts if the landscape has no such method.
   virtual Point hessian_times(const Point& point, const Point& direction) const = 0;
 
   /// Only if the traits have a span.
@@ -109,7 +109,7 @@ class ProblemOf final : public Problem<Scalar> {
     if constexpr (has_hessian_times<Model>) {
       return model_.hessian_times(point, direction);
     } else {
-      throw_domain_error("hessian_times", "the landscape has no such method");
+      throw NoProducts();
     }
   }
 

@@ -65,8 +65,8 @@ class ScaledHessian {
     if (matrix_.size() == 0) {
       try {
         return over_slopes(problem_.hessian_times(point_, over_slopes(direction, slopes_)), slopes_);
-      } catch (const std::domain_error&) {
-        // The landscape has no products. If it has no Hessian either, that says why.
+      } catch (const NoProducts&) {
+        // The matrix must serve.
       }
     }
     const Matrix<Scalar>& hessian = matrix();
