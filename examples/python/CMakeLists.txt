@@ -31,7 +31,8 @@ set_source_files_properties(bindings/cpu.cpp PROPERTIES COMPILE_OPTIONS "-DPOPGR
 
 # These options hold for the targets from here on.
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  add_compile_options(-Wall -Wextra $<$<CONFIG:Release>:-O2>)
+  # g++ 12 warns falsely of uninitialised values inside its own AVX-512 headers.
+  add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CONFIG:Release>:-O2>)
 endif()
 if(native_options)
   add_compile_options(${native_options} -mtune=native)

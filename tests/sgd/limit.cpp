@@ -142,6 +142,14 @@ TEST_CASE("the limit of erf agrees with a simulation, with biases, weight decay 
                            support::stacked(support::random_network(4, 2, 6)));
 }
 
+TEST_CASE("the limit agrees with a simulation on the sphere, and with a learning rate for each layer") {
+  const popgrad::NetworkLandscape<double> plain(support::random_network(4, 3, 4), popgrad::Erf{}, {true, true, true});
+  const auto landscape = popgrad::with_learning_rates(plain, {2, 0.5, 1.5});
+  const MatrixXd start = support::stacked(support::random_network(4, 2, 6));
+  check_against_simulation(landscape, start);
+  check_against_simulation(popgrad::on_sphere(landscape), start);
+}
+
 TEST_CASE("the limit of polynomials agrees with a simulation, under a teacher of another degree") {
   popgrad::NetworkOptions<double> options;
   options.teacher_activation = popgrad::Polynomial{0, 0.5, 0.2};

@@ -33,6 +33,8 @@ struct Experiment {
   popgrad::SgdOptions options;
   popgrad::Trained trained{true, true, true};
   popgrad::LayerDecay decay{};
+  popgrad::LayerRates rates{};
+  bool is_on_sphere = false;
   VectorXd mean = VectorXd::Zero(options.dimension);
   MatrixXd factor = MatrixXd::Identity(options.dimension, options.dimension);
   static constexpr Index steps = 4;
@@ -42,6 +44,7 @@ struct Experiment {
     for (auto* network : {&now.student, &now.teacher}) {
       network->weights.conservativeResizeLike(MatrixXd::Zero(options.dimension, network->weights.cols()));
     }
+    if (is_on_sphere) now.student.weights.colwise().normalize();
     const double* next = normals.data();
     for (Index n = 0; n < steps; ++n) {
       support::Network slope{decay.weights * now.student.weights, decay.top * now.student.top,
@@ -55,9 +58,12 @@ struct Experiment {
         slope.top += error * (now.student.weights.transpose() * x + now.student.biases).unaryExpr(now.activation.value);
       }
       const double step = options.step * (options.schedule ? options.schedule(n) : 1);
-      if (trained.weights) now.student.weights -= step * slope.weights;
-      if (trained.top) now.student.top -= step * slope.top;
-      if (trained.biases) now.student.biases -= step * slope.biases;
+      MatrixXd& w = now.student.weights;
+      if (is_on_sphere) slope.weights -= w * w.cwiseProduct(slope.weights).colwise().sum().eval().asDiagonal();
+      if (trained.weights) w -= step * rates.weights * slope.weights;
+      if (trained.top) now.student.top -= step * rates.top * slope.top;
+      if (trained.biases) now.student.biases -= step * rates.biases * slope.biases;
+      if (is_on_sphere) w.colwise().normalize();
     }
     const MatrixXd& weights = now.student.weights;
     return statistics(weights.transpose() * weights, weights.transpose() * now.teacher.weights, now.student.top,
@@ -68,8 +74,10 @@ struct Experiment {
   template <class Activation>
   double disagreement(const Activation& activation, const popgrad::GaussianInputs<double>& inputs = {}) const {
     const popgrad::NetworkLandscape<double> landscape(lesson.teacher, activation, trained, lesson.student, {inputs});
-    const popgrad::SgdRuns runs = popgrad::sgd(popgrad::with_weight_decay(landscape, decay),
-                                               landscape.parameters(lesson.student), {steps}, options);
+    const auto wrapped = popgrad::with_learning_rates(popgrad::with_weight_decay(landscape, decay), rates);
+    const MatrixXd start = landscape.parameters(lesson.student);
+    const popgrad::SgdRuns runs = is_on_sphere ? popgrad::sgd(popgrad::on_sphere(wrapped), start, {steps}, options)
+                                               : popgrad::sgd(wrapped, start, {steps}, options);
     std::size_t run = 0;
     support::Estimate found = support::gaussian_mean(0, options.runs, 0, [&](const VectorXd& /*unused*/) {
       ++run;
@@ -118,6 +126,13 @@ TEST_CASE("sgd has the right law under each of its options") {
   Experiment each = experiment(popgrad::Erf{}, 9, GENERATE(1, 3));
   popgrad::GaussianInputs<double> inputs;
   SECTION("weight decay") { each.decay = {1, 2, 3}; }
+  SECTION("a learning rate for each layer") { each.rates = {2, 0.5, 3}; }
+  SECTION("the sphere") {
+    each.is_on_sphere = true;
+    each.rates.weights = 4;
+    each.decay = {1, 1, 0};
+    each.options.keep_weights = GENERATE(false, true);
+  }
   SECTION("a schedule") {
     each.options.schedule = [](Index n) { return n == 1 ? 3 : 0.2; };
   }

@@ -3,7 +3,9 @@
 
 #include <functional>
 
+#include "popgrad/landscape/learning_rates.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
+#include "popgrad/landscape/on_sphere.hpp"
 #include "popgrad/landscape/weight_decay.hpp"
 #include "support/networks.hpp"
 

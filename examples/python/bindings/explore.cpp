@@ -38,18 +38,20 @@ void bind_explore(py::module_& module) {
   define(
       module, "barrier",
       [](const AnyLandscape& landscape, const Array& start, const Array& end, Index points, Index attempts,
-         std::uint64_t seed, Watch& progress) {
-        Barrier<double> result = barrier(landscape, start, end, {points, attempts, seed, progress.callback()});
+         std::uint64_t seed, bool match_neurons, Watch& progress) {
+        Barrier<double> result =
+            barrier(landscape, start, end, {points, attempts, seed, progress.callback(), match_neurons});
         if (result.status != Status::stopped) progress.finish(attempts, attempts);
         return result;
       },
       "Matches the neurons of `end` to those of `start`, finds a path of least height between them, and polishes each\n"
       "of its tops to a saddle of index 1. Returns a Barrier. The search is local, so a lower path may exist.\n\n"
-      "points: the number of points on the path, with its ends.\n"
+      "points: the number of points on the path, with its ends; doubled, at most twice, if a top is not resolved.\n"
       "attempts: so many paths are relaxed, and the lowest is kept.\n"
+      "match_neurons: if False, each neuron goes to the same column of `end`.\n"
       "progress: as in `descend`, counting attempts.",
       "landscape"_a, "start"_a, "end"_a, py::kw_only(), "points"_a = usual.points, "attempts"_a = usual.attempts,
-      "seed"_a = usual.seed, "progress"_a = py::none());
+      "seed"_a = usual.seed, "match_neurons"_a = usual.match_neurons, "progress"_a = py::none());
 }
 
 }  // namespace popgrad::python

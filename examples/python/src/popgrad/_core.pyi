@@ -313,6 +313,7 @@ def barrier(
     points: int = 41,
     attempts: int = 8,
     seed: int = 0,
+    match_neurons: bool = True,
     progress: _Progress = None,
 ) -> Barrier: ...
 

@@ -1,7 +1,7 @@
-/// The copy of a point, under the symmetries of its neurons, that lies nearest to another.
+/// The copies of a point, under the symmetries of its neurons, that lie nearest to another.
 #pragma once
 
-#include <numeric>
+#include <algorithm>
 #include <vector>
 
 #include "popgrad/solve/shared/scaled_hessian.hpp"
@@ -48,6 +48,19 @@ std::vector<Index> cheapest_assignment(const Matrix<Scalar>& costs) {
   return row_of;
 }
 
+/// Column i of the copy is column order[i] of a point, times column i of `signs`.
+template <class Scalar>
+struct Matching {
+  std::vector<Index> order;
+  Matrix<Scalar> signs;
+
+  Matrix<Scalar> copy_of(const Matrix<Scalar>& point) const {
+    Matrix<Scalar> copy = signs;
+    for (Index i = 0; i < point.cols(); ++i) copy.col(i) = signs.col(i).cwiseProduct(point.col(order[i]));
+    return copy;
+  }
+};
+
 /// Finds which swaps of two neurons, and which changes of a neuron's signs, keep the loss. It tries them at a random
 /// point, so that it serves any landscape: fixed top weights that differ, for one, rule some swaps out.
 template <class Scalar>
@@ -67,9 +80,11 @@ class NeuronSymmetries {
     }
   }
 
-  /// Sets `order` and `signs` so that column i of the copy is column order[i] of `point`, times column i of `signs`.
-  void match(const Matrix<Scalar>& point, const Matrix<Scalar>& target, const Matrix<Scalar>& slopes,
-             std::vector<Index>& order, Matrix<Scalar>& signs) const {
+  /// The nearest copy of `point` to `target`, and then up to `count` − 1 others. Each of those is the nearest in which
+  /// one of the neurons that move most has another partner, since passing its role to a neighbour is often the lower
+  /// way.
+  std::vector<Matching<Scalar>> matchings(const Matrix<Scalar>& point, const Matrix<Scalar>& target,
+                                          const Matrix<Scalar>& slopes, Index count) const {
     const Index students = point.cols();
     std::vector<Matrix<Scalar>> patterns;
     for (Index i = 0; i < students; ++i) patterns.push_back(groups_[i] == i ? sign_patterns(i) : patterns[groups_[i]]);
@@ -81,23 +96,46 @@ class NeuronSymmetries {
     for (Index j = 0; j < students; ++j) {
       for (Index i = 0; i < students; ++i) costs(i, j) = distances(i, j).cwiseAbs2().minCoeff();
     }
-    const Scalar forbidden = 2 * costs.sum() + (std::numeric_limits<Scalar>::min)();
+    const Scalar discouraged = 2 * costs.sum() + (std::numeric_limits<Scalar>::min)();
     for (Index j = 0; j < students; ++j) {
-      for (Index i = 0; i < students; ++i) costs(i, j) += groups_[i] == groups_[j] ? Scalar(0) : forbidden;
+      for (Index i = 0; i < students; ++i) costs(i, j) += groups_[i] == groups_[j] ? Scalar(0) : 2 * discouraged;
     }
-    order = cheapest_assignment(costs);
-    signs.resize(point.rows(), students);
-    for (Index j = 0; j < students; ++j) {
-      Index best = 0;
-      distances(order[j], j).minCoeff(&best);
-      signs.col(j) = patterns[j].col(best);
+
+    std::vector<Matching<Scalar>> found;
+    const auto add_cheapest = [&](const Matrix<Scalar>& prices) {
+      Matching<Scalar> next{cheapest_assignment(prices), point};
+      for (Index j = 0; j < students; ++j) {
+        Index best = 0;
+        distances(next.order[j], j).minCoeff(&best);
+        next.signs.col(j) = patterns[j].col(best);
+      }
+      const auto is_same = [&](const Matching<Scalar>& each) { return each.order == next.order; };
+      if (std::none_of(found.begin(), found.end(), is_same)) found.push_back(std::move(next));
+    };
+    add_cheapest(costs);
+    Vector<Scalar> moves(students);
+    for (Index j = 0; j < students; ++j) moves(j) = costs(found[0].order[j], j);
+    const Scalar long_move = moves.maxCoeff() / 4;
+    for (Index n = 1, j = 0; n < count && moves.maxCoeff(&j) > long_move; ++n) {
+      Matrix<Scalar> prices = costs;
+      prices(found[0].order[j], j) += discouraged;
+      add_cheapest(prices);
+      moves(j) = Scalar(0);
     }
+    return found;
   }
 
  private:
   bool keeps_loss(const Matrix<Scalar>& changed) const {
     using std::abs;
     return abs(problem_.loss(changed) - loss_) <= rounding_;
+  }
+
+  /// With one neuron, a reflection of the teacher would keep the loss too, and yet give another minimum.
+  bool keeps_function(const Matrix<Scalar>& changed) const {
+    if (!problem_.traits().function_distance) return false;
+    const Scalar distance = problem_.traits().function_distance(probe_, changed);
+    return distance * distance <= rounding_;
   }
 
   bool may_swap(Index i, Index j) const {
@@ -115,7 +153,7 @@ class NeuronSymmetries {
       if (layers.top) signs(weight_rows(layers, probe_.rows())) = Scalar(top);
       Matrix<Scalar> changed = probe_;
       changed.col(i) = changed.col(i).cwiseProduct(signs);
-      if (keeps_loss(changed)) patterns = side_by_side(patterns, signs);
+      if (keeps_function(changed) && keeps_loss(changed)) patterns = side_by_side(patterns, signs);
     }
     return patterns;
   }

@@ -22,20 +22,20 @@ class String {
   };
 
   /// The straight line, plus `bend` times a parabola that is 1 in the middle.
-  String(const Problem<Scalar>& problem, const Matrix<Scalar>& slopes, const Matrix<Scalar>& start,
-         const Matrix<Scalar>& end, const Matrix<Scalar>& bend, Index count)
-      : problem_(problem), slopes_(slopes) {
-    const Matrix<Scalar> zero = Matrix<Scalar>::Zero(start.rows(), start.cols());
+  String(const Problem<Scalar>& problem, Matrix<Scalar> slopes, const Matrix<Scalar>& start, const Matrix<Scalar>& end,
+         const Matrix<Scalar>& bend, Index count)
+      : problem_(problem), slopes_(std::move(slopes)) {
     for (Index n = 0; n < count; ++n) {
       const Scalar t = Scalar(n) / Scalar(count - 1);
       const bool is_end = n == 0 || n == count - 1;
       Matrix<Scalar> point = start * Scalar(1 - t) + end * t;
-      if (!is_end) point = moved<Scalar>(problem, point, bend * Scalar(4 * t * (1 - t)), slopes);
-      beads_.push_back({point, problem.loss(point), is_end, zero, zero, Scalar(1) / Scalar(start.cols() + 1)});
+      if (!is_end) point = moved<Scalar>(problem, point, bend * Scalar(4 * t * (1 - t)), slopes_);
+      beads_.push_back(bead_at(point, is_end));
     }
   }
 
   const std::vector<Bead>& beads() const { return beads_; }
+  const Matrix<Scalar>& slopes() const { return slopes_; }
   Index size() const { return static_cast<Index>(beads_.size()); }
 
   Scalar distance(const Matrix<Scalar>& from, const Matrix<Scalar>& to) const {
@@ -58,6 +58,16 @@ class String {
     beads_[n].point = point;
     beads_[n].loss = problem_.loss(point);
     beads_[n].is_fixed = true;
+  }
+
+  /// Puts a new bead halfway along each link.
+  void refine() {
+    std::vector<Bead> finer{beads_.front()};
+    for (Index n = 0; n + 1 < size(); ++n) {
+      finer.push_back(bead_at(between(n, Scalar(0.5)), false));
+      finer.push_back(beads_[n + 1]);
+    }
+    beads_.swap(finer);
   }
 
   /// Moves every free bead once. Returns the largest normal force, as a share of the largest gradient.
@@ -89,6 +99,11 @@ class String {
   }
 
  private:
+  Bead bead_at(const Matrix<Scalar>& point, bool is_fixed) const {
+    const Matrix<Scalar> zero = Matrix<Scalar>::Zero(point.rows(), point.cols());
+    return {point, problem_.loss(point), is_fixed, zero, zero, Scalar(1) / Scalar(point.cols() + 1)};
+  }
+
   /// Towards the higher neighbour, without which the path would form kinks (Henkelman and Jónsson, 2000).
   Matrix<Scalar> tangent(Index n) const {
     const bool rises_behind = beads_[n - 1].loss > beads_[n].loss;
@@ -125,7 +140,7 @@ class String {
   }
 
   const Problem<Scalar>& problem_;
-  const Matrix<Scalar>& slopes_;
+  Matrix<Scalar> slopes_;
   std::vector<Bead> beads_;
 };
 
