@@ -75,12 +75,20 @@ struct Lanes {
 
   /// `then` where a < b, and `otherwise` elsewhere.
   friend POPGRAD_INLINE Lanes if_less(Lanes a, Lanes b, Lanes then, Lanes otherwise) {
+#ifdef EIGEN_VECTORIZE_AVX512
+    // Eigen 3.4 widens the comparison's mask to a vector, and then narrows it again.
+    if constexpr (std::is_same_v<Scalar, double>) {
+      return {_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.packet, b.packet, _CMP_LT_OQ), otherwise.packet, then.packet)};
+    }
+#endif
     return {Eigen::internal::pselect(Eigen::internal::pcmp_lt(a.packet, b.packet), then.packet, otherwise.packet)};
   }
 
   /// Whether a < b in any lane.
   friend POPGRAD_INLINE bool any_less(Lanes a, Lanes b) {
-#if defined(EIGEN_VECTORIZE_AVX) && !defined(EIGEN_VECTORIZE_AVX512)
+#if defined(EIGEN_VECTORIZE_AVX512)
+    if constexpr (std::is_same_v<Scalar, double>) return _mm512_cmp_pd_mask(a.packet, b.packet, _CMP_LT_OQ) != 0;
+#elif defined(EIGEN_VECTORIZE_AVX)
     if constexpr (std::is_same_v<Scalar, double>) {
       return _mm256_movemask_pd(Eigen::internal::pcmp_lt(a.packet, b.packet)) != 0;
     }

@@ -10,56 +10,65 @@ class LaneProduct {
  public:
   using Scalar = typename Vec::Scalar;
 
-  /// A matrix of vectors.
+  /// A matrix of vectors, row by row.
   struct Grid {
     Scalar* data;
-    Index row_stride;
-    Index column_stride;
+    Index width;
 
-    Scalar* at(Index row, Index column) const { return data + (row * row_stride + column * column_stride) * Vec::size; }
+    Scalar* at(Index row, Index column) const { return data + (row * width + column) * Vec::size; }
   };
 
-  /// With `add`, out += a b. Without, out = a b on and above the diagonal.
-  template <bool add>
-  static void multiply(const Grid& a, const Grid& b, const Grid& out, Index rows, Index columns, Index depth) {
-    Index row = 0;
-    for (; rows - row >= 4; row += 4) multiply_rows<add, 4>(a, b, out, row, add ? 0 : row, columns, depth);
-    for (; rows - row >= 2; row += 2) multiply_rows<add, 2>(a, b, out, row, add ? 0 : row, columns, depth);
-    if (row < rows) multiply_rows<add, 1>(a, b, out, row, add ? 0 : row, columns, depth);
-  }
+  /// Sets the first `rows` rows of out to a aᵀ, on and above the diagonal.
+  static void gram(Grid a, Grid out, Index rows) { multiply<true, most_rows>(a, a, out, 0, rows); }
+
+  /// Adds a b to the first `rows` rows of out.
+  static void add_product(Grid a, Grid b, Grid out, Index rows) { multiply<false, most_rows>(a, b, out, 0, rows); }
 
  private:
-  /// One block of out = a b, lane by lane, or of out += a b.
-  template <bool add, int Rows, int Columns>
-  static void multiply_block(const Grid& a, const Grid& b, const Grid& out, Index row, Index column, Index depth) {
+  /// A block's sums, a row of the right factor and an entry of the left one fill 16 registers.
+  static constexpr int most_rows = 4;
+  static constexpr int most_columns = 3;
+
+  template <bool is_gram, int Rows, int Columns>
+  static POPGRAD_INLINE void multiply_block(Grid a, Grid b, Grid out, Index row, Index column) {
+    const Grid block{out.at(row, column), out.width};
     Vec sums[Rows][Columns];
     POPGRAD_UNROLL
     for (int n = 0; n < Rows * Columns; ++n) {
-      sums[n / Columns][n % Columns] = add ? Vec::load(out.at(row + n / Columns, column + n % Columns)) : Vec::all(0);
+      sums[n / Columns][n % Columns] = is_gram ? Vec::all(0) : Vec::load(block.at(n / Columns, n % Columns));
     }
-    for (Index t = 0; t < depth; ++t) {
-      Vec right[Columns];
+    Grid left{a.at(row, 0), a.width};
+    Grid right{is_gram ? b.at(column, 0) : b.at(0, column), b.width};
+    for (const Scalar* const end = left.at(1, 0); left.data != end; left.data += Vec::size) {
+      Vec factors[Columns];
       POPGRAD_UNROLL
-      for (int c = 0; c < Columns; ++c) right[c] = Vec::load_once(b.at(t, column + c));
+      for (int c = 0; c < Columns; ++c) factors[c] = Vec::load_once(is_gram ? right.at(c, 0) : right.at(0, c));
       POPGRAD_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        const Vec left = Vec::load_once(a.at(row + r, t));
+        const Vec entry = Vec::load_once(left.at(r, 0));
         POPGRAD_UNROLL
-        for (int c = 0; c < Columns; ++c) sums[r][c] = multiply_add(left, right[c], sums[r][c]);
+        for (int c = 0; c < Columns; ++c) sums[r][c] = multiply_add(entry, factors[c], sums[r][c]);
       }
+      right.data = is_gram ? right.at(0, 1) : right.at(1, 0);
     }
     POPGRAD_UNROLL
-    for (int n = 0; n < Rows * Columns; ++n)
-      sums[n / Columns][n % Columns].store(out.at(row + n / Columns, column + n % Columns));
+    for (int n = 0; n < Rows * Columns; ++n) sums[n / Columns][n % Columns].store(block.at(n / Columns, n % Columns));
   }
 
-  template <bool add, int Rows>
-  static void multiply_rows(const Grid& a, const Grid& b, const Grid& out, Index row, Index column, Index end,
-                            Index depth) {
-    for (; end - column > 4 || end - column == 3; column += 3)
-      multiply_block<add, Rows, 3>(a, b, out, row, column, depth);
-    for (; end - column >= 2; column += 2) multiply_block<add, Rows, 2>(a, b, out, row, column, depth);
-    if (column < end) multiply_block<add, Rows, 1>(a, b, out, row, column, depth);
+  /// Takes the widest blocks first, but leaves no single column that two narrower blocks would avoid.
+  template <bool is_gram, int Rows, int Columns>
+  static POPGRAD_INLINE void multiply_rows(Grid a, Grid b, Grid out, Index row, Index column) {
+    for (; out.width - column >= Columns && (Columns <= 2 || out.width - column != Columns + 1); column += Columns) {
+      multiply_block<is_gram, Rows, Columns>(a, b, out, row, column);
+    }
+    if constexpr (Columns > 1) multiply_rows<is_gram, Rows, Columns - 1>(a, b, out, row, column);
+  }
+
+  template <bool is_gram, int Rows>
+  static EIGEN_DONT_INLINE void multiply(Grid a, Grid b, Grid out, Index row, Index end) {
+    for (; end - row >= Rows; row += Rows)
+      multiply_rows<is_gram, Rows, most_columns>(a, b, out, row, is_gram ? row : 0);
+    if constexpr (Rows > 1) multiply<is_gram, Rows / 2>(a, b, out, row, end);
   }
 };
 

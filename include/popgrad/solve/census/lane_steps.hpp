@@ -4,8 +4,8 @@
 /// m = a. With the lever l = m s, the gradient in u_i is l_i Σ_q [l_q other · u_q + m_q self · s_i u_i], as in
 /// tile.hpp.
 ///
-/// No operation mixes lanes, so a run's result does not depend on its lane or its neighbours. No lane is padding, each pair of
-/// students is visited once, and teachers along the axes need no product.
+/// No operation mixes lanes, so a run's result does not depend on its lane or its neighbours. No lane is padding, each
+/// pair of students is visited once, and teachers along the axes need no product.
 #pragma once
 
 #include <algorithm>
@@ -141,9 +141,9 @@ class LaneSteps {
   /// The next w_i is a combination of the neurons. Its coefficients go in row i of `mixing`, and the next point
   /// overwrites the one before.
   void step() {
-    const Grid neurons{now_.data(), d_, 1};
-    const Grid mixing{mixing_.data(), count_, 1};
-    Product::template multiply<false>(neurons, {now_.data(), 1, d_}, mixing, students_, count_, d_);
+    const Grid neurons{now_.data(), d_};
+    const Grid mixing{mixing_.data(), count_};
+    Product::gram(neurons, mixing, students_);
     switch (model_) {
       case Model::plain:
         find_coefficients<Model::plain>(mixing);
@@ -155,7 +155,7 @@ class LaneSteps {
         find_coefficients<Model::erf>(mixing);
         break;
     }
-    Product::template multiply<true>(mixing, neurons, {before_.data(), d_, 1}, students_, d_, count_);
+    Product::add_product(mixing, neurons, {before_.data(), d_}, students_);
     now_.swap(before_);
   }
 
