@@ -49,23 +49,24 @@ struct Angle {
 
 /// The angle between unit vectors e and f from the chords |f − e| = 2 sin(θ/2) and |f + e| = 2 cos(θ/2).
 /// Unlike acos(e·f), it loses nothing when they are nearly parallel or opposite.
-template <class Scalar>
+template <class Scalar, bool with_theta = true>
 Angle<Scalar> angle_from_chords(const Scalar& difference, const Scalar& sum) {
   using std::atan2;
-  return {Scalar(Scalar(2) * atan2(difference, sum)), Scalar(difference * sum / Scalar(2)),
+  return {with_theta ? Scalar(Scalar(2) * atan2(difference, sum)) : Scalar(0), Scalar(difference * sum / Scalar(2)),
           Scalar((sum - difference) * (sum + difference) / Scalar(4))};
 }
 
-/// The angle between two unit vectors.
-template <class DerivedE, class DerivedF>
+/// The angle between two unit vectors. Unless `with_theta`, only its sine and cosine are set.
+template <bool with_theta = true, class DerivedE, class DerivedF>
 Angle<typename DerivedE::Scalar> angle_between(const Eigen::MatrixBase<DerivedE>& e,
                                                const Eigen::MatrixBase<DerivedF>& f) {
   using Scalar = typename DerivedE::Scalar;
   if constexpr (std::is_floating_point_v<Scalar>) {
-    return angle_from_chords(norm_of(f - e), norm_of(f + e));
+    return angle_from_chords<Scalar, with_theta>(norm_of(f - e), norm_of(f + e));
   } else {
-    return angle_from_chords(norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) - e(k); }),
-                             norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) + e(k); }));
+    return angle_from_chords<Scalar, with_theta>(
+        norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) - e(k); }),
+        norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) + e(k); }));
   }
 }
 

@@ -12,6 +12,13 @@
 #define POPGRAD_UNROLL
 #endif
 
+/// Before a loop in which no iteration reads what another writes, so that it is vectorised without tests for overlap.
+#if defined(__GNUC__) && !defined(__clang__)
+#define POPGRAD_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define POPGRAD_INDEPENDENT
+#endif
+
 /// Vector code is only fast once inlined, and only quick to compile for debugging if it is not.
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define POPGRAD_INLINE __attribute__((always_inline)) inline

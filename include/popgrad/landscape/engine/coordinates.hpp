@@ -131,32 +131,33 @@ class NetworkCoordinates {
     return result;
   }
 
-  /// `pull_back` of a standard column that has only weights.
-  Vector<Scalar> pull_back_weights(const Vector<Scalar>& weights) const {
-    Vector<Scalar> column = Vector<Scalar>::Zero(rows());
-    if (trained_.weights && is_white()) column.head(dimension_) = weights;
-    if (trained_.weights && !is_white()) column.head(dimension_).noalias() = inputs_.factor() * weights;
-    return column;
+  /// Writes `pull_back` of a standard column that has only weights.
+  void pull_back_weights(const Vector<Scalar>& weights, Scalar* column) const {
+    if (trained_.weights && is_white()) std::copy_n(weights.data(), dimension_, column);
+    if (trained_.weights && !is_white()) {
+      Eigen::Map<Vector<Scalar>>(column, dimension_).noalias() = inputs_.factor() * weights;
+    }
+    if (trained_.top) column[top_row()] = Scalar(0);
+    if (trained_.biases) column[bias_row()] = Scalar(0);
   }
 
-  /// The standard column that a unit move of row k makes. `e` and `n` come from `pull_back_weights`.
-  PairComponents<Scalar> components(Index k, const Vector<Scalar>& e, const Vector<Scalar>& n) const {
-    if (k < weight_rows()) return {e(k), n(k), Scalar(0), has_mean() ? inputs_.mean()(k) : Scalar(0)};
-    return {Scalar(0), Scalar(0), Scalar(k < bias_row() ? 1 : 0), Scalar(k < bias_row() ? 0 : 1)};
+  /// The same for the standard columns of a unit top weight and of a unit bias.
+  void pull_back_top_and_bias(Scalar* top, Scalar* bias) const {
+    for (Scalar* column : {top, bias}) std::fill_n(column, rows(), Scalar(0));
+    if (trained_.weights) std::copy_n(inputs_.mean().data(), inputs_.mean().size(), bias);
+    if (trained_.top) top[top_row()] = Scalar(1);
+    if (trained_.biases) bias[bias_row()] = Scalar(1);
   }
 
-  /// Adds to column k of a Hessian's block what the identity in the standard weights becomes, which is Σ, and the top
-  /// weight and bias of `image`, pulled back.
-  void add_to_column(Index k, const Scalar& identity, const PairComponents<Scalar>& image, Scalar* column) const {
-    Eigen::Map<Vector<Scalar>> weights(column, weight_rows());
-    if (k < weight_rows() && is_white()) column[k] += identity;
-    if (k < weight_rows() && !is_white()) weights += covariance_.col(k) * identity;
-    if (trained_.weights && has_mean()) weights += inputs_.mean() * image.bias;
-    if (trained_.top) column[top_row()] += image.top;
-    if (trained_.biases) column[bias_row()] += image.bias;
+  /// Adds to a Hessian's block what `factor` times the identity in the standard weights becomes, which is factor · Σ.
+  void add_identity(const Scalar& factor, Scalar* block, Index stride) const {
+    for (Index k = 0; k < weight_rows(); ++k, block += stride) {
+      if (is_white()) block[k] += factor;
+      if (!is_white()) Eigen::Map<Vector<Scalar>>(block, dimension_) += covariance_.col(k) * factor;
+    }
   }
 
-  /// A copy that can `add_to_column`, at the cost of forming Σ.
+  /// A copy that can `add_identity`, at the cost of forming Σ.
   NetworkCoordinates for_hessian() const {
     NetworkCoordinates copy = *this;
     if (trained_.weights) copy.covariance_ = inputs_.factor() * inputs_.factor().transpose();

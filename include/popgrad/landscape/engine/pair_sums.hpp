@@ -71,6 +71,7 @@ class PairSums {
         constant_(residual.constant) {}
 
   Index students() const { return students_; }
+  Index neurons() const { return top_.size(); }
   Index dimension() const { return neurons_.directions.rows(); }
 
   /// c₀.
@@ -126,38 +127,43 @@ class PairSums {
     return against_slopes([&](Index i, const auto& visit) { visit_constant(i, Need::gradient, Scalar(1), visit); });
   }
 
-  /// Calls add(i, j, term, e, n) for each term of the Hessian at a fixed c₀: on several threads, but on one for each i.
-  /// A call of `add` takes about `cost` multiplications.
+  /// Calls body(i, e) for each student and its direction, on several threads if that pays at `cost` multiplications a
+  /// pair.
+  template <class Body>
+  void for_each_student(Index cost, const Body& body) const {
+    for_each(students_, cost, [&](Index i) { body(i, Vector<Scalar>(neurons_.directions.col(i))); });
+  }
+
+  /// Calls add(j, term, n) for each term of the Hessian's blocks (i, j), at a fixed c₀. Only j = i has more than one.
   template <class Add>
-  void visit_hessian(Index cost, const Add& add) const {
-    for_each(students_, cost, [&](Index i) {
-      const Vector<Scalar> e = neurons_.directions.col(i);
-      const Scalar& own = top_(i);
-      visit_partners(i, Need::hessian, [&](Index q, const Scalar& c, const PairMoments<Scalar>& m, const auto& n) {
-        HessianTerm<Scalar> term{m.curvature.times(own * c)};
-        if constexpr (!weights_only) term.left = term.right = m.slope.times(c);
-        add(i, i, term, e, n);
-        if (q >= students_) return;
-        term.inner = m.slopes.times(own * c);
-        if constexpr (!weights_only) term = {term.inner, m.slope.times(own), m.other_slope.times(c), m.value};
-        add(i, q, term, e, n);
-      });
+  void visit_hessian(Index i, const Add& add) const {
+    const Scalar& own = top_(i);
+    visit_partners(i, Need::hessian, [&](Index q, const Scalar& c, const PairMoments<Scalar>& m, const auto& n) {
+      HessianTerm<Scalar> term{m.curvature.times(own * c)};
+      if constexpr (!weights_only) term.left = term.right = m.slope.times(c);
+      add(i, term, n);
+      if (q >= students_) return;
+      term.inner = m.slopes.times(own * c);
+      if constexpr (!weights_only) term = {term.inner, m.slope.times(own), m.other_slope.times(c), m.value};
+      add(q, term, n);
     });
   }
 
   Matrix<Scalar> hessian_times(const MatrixView<Scalar>& moves) const {
     const Index d = dimension();
     Matrix<Scalar> product = Matrix<Scalar>::Zero(moves.rows(), moves.cols());
-    visit_hessian(10 * d, [&](Index i, Index j, const HessianTerm<Scalar>& term, const auto& e, const auto& n) {
-      const auto move = moves.col(j).head(d);
-      const PairComponents<Scalar> image =
-          term.template times<weights_only>({e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j),
-                                             weights_only ? Scalar(0) : moves(d + 1, j)});
-      product.col(i).head(d) += move * term.inner.mean + e * image.e + n * image.n;
-      if constexpr (!weights_only) {
-        product(d, i) += image.top;
-        product(d + 1, i) += image.bias;
-      }
+    for_each_student(10 * d, [&](Index i, const Vector<Scalar>& e) {
+      visit_hessian(i, [&](Index j, const HessianTerm<Scalar>& term, const Vector<Scalar>& n) {
+        const auto move = moves.col(j).head(d);
+        const PairComponents<Scalar> image =
+            term.template times<weights_only>({e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j),
+                                               weights_only ? Scalar(0) : moves(d + 1, j)});
+        product.col(i).head(d) += move * term.inner.mean + e * image.e + n * image.n;
+        if constexpr (!weights_only) {
+          product(d, i) += image.top;
+          product(d + 1, i) += image.bias;
+        }
+      });
     });
     return product;
   }
@@ -184,7 +190,7 @@ class PairSums {
     if (norm == Scalar(0) || other_norm == Scalar(0)) {
       angle = {Scalar(pi<Scalar>() / Scalar(2)), Scalar(1), Scalar(0)};
     } else if (p != q) {
-      angle = angle_between(e, f);
+      angle = angle_between<weights_only>(e, f);
     }
     if (need != Need::loss) set_normal(e, f, angle, normal);
     if constexpr (weights_only) {

@@ -90,7 +90,8 @@ class SeriesPath {
   void speed_up(const Network<Scalar>& student, ResidualKernel<Scalar>& kernel) const {
     const auto work = std::make_shared<Lease>();
     if (!expand(student, Need::hessian, **work)) return;
-    const auto moments = std::make_shared<SeriesMoments<Vec>>((*work)->students, teachers_, tolerance(Need::hessian));
+    const auto& teachers = teacher_derivatives_.get([&] { return std::make_unique<DerivativeSeries<Vec>>(teachers_); });
+    const auto moments = std::make_shared<SeriesMoments<Vec>>((*work)->students, teachers, tolerance(Need::hessian));
     kernel.shortcut = [work, moments](Index p, Index q, const NeuronPair<Scalar>& pair) {
       return (*moments)(p, q, pair);
     };
@@ -180,6 +181,7 @@ class SeriesPath {
   ExpandedNetwork<Vec> teachers_;
   std::vector<double> teacher_tails_;
   Lazy<double> teacher_loss_;
+  Lazy<DerivativeSeries<Vec>> teacher_derivatives_;
 };
 
 }  // namespace popgrad::detail
