@@ -1,7 +1,7 @@
 // Where does a scaling law come from?
 // He₄ students learn 64 orthonormal teachers whose top weights fall like 1/p. Teacher p is learned in one sharp step,
-// at a time that grows like p, and the steps add up to a loss that falls roughly like 1/t. usage: scaling_law [FILE.csv
-// [STEPS]]
+// at a time that grows like p, and the steps add up to a loss that falls roughly like 1/t.
+// usage: scaling_law [FILE.csv [STEPS]]
 #include <cstdio>
 #include <fstream>
 #include <popgrad/kernel/polynomial.hpp>

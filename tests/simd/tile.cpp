@@ -1,5 +1,6 @@
 #include <numeric>
 #include <popgrad/core/team.hpp>
+#include <popgrad/simd/erf_lanes.hpp>
 
 #include "support/catch.hpp"
 #include "support/tile_error.hpp"
@@ -78,6 +79,25 @@ TEMPLATE_TEST_CASE("The vector kernel gives the angle and its sine to a few epsi
     worst = std::max(worst, error);
   }
   CHECK(worst <= 8 * eps);
+}
+
+TEMPLATE_TEST_CASE("The vector arcsine keeps its relative accuracy, whatever the other lanes hold", "", double, float) {
+  using Vec = popgrad::detail::Lanes<TestType>;
+  for (int n = -1100; n <= 1100; ++n) {
+    const auto sine = static_cast<TestType>(std::abs(n) > 1000 ? std::ldexp(n, 990 - std::abs(n) - 5) : n / 1000.0);
+    std::array<TestType, Vec::size> lanes{};
+    std::array<TestType, 2> found{};
+    for (const int beside : {0, 1}) {
+      lanes.fill(static_cast<TestType>(beside));
+      lanes[0] = sine;
+      popgrad::detail::arcsine(Vec::load(lanes.data())).store(lanes.data());
+      found[beside] = lanes[0];
+    }
+    const long double wanted = std::asin(static_cast<long double>(sine));
+    CAPTURE(sine);
+    REQUIRE(found[0] == found[1]);
+    REQUIRE(std::abs(found[0] - wanted) <= 8 * std::numeric_limits<TestType>::epsilon() * std::abs(wanted));
+  }
 }
 
 TEST_CASE("The tile agrees with the plain sum over pairs") {

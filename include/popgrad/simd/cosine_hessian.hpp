@@ -49,7 +49,7 @@ struct ErfCurvature {
     const Vec turn = other * slope * slope * c.change;
     return {{other, c.value * turn},
             {Vec::all(0) - c.value * other, Vec::all(0) - turn},
-            with_value ? factor * ErfValueLanes::pull(c.value).self : Vec::all(0)};
+            with_value ? factor * arcsine(c.value) : Vec::all(0)};
   }
 };
 

@@ -16,19 +16,23 @@ struct ErfSlopeLanes {
   }
 };
 
-/// For trained top weights: `self` is asin c itself, which ReLU's kernel has as π/2 − θ.
+/// asin c, to a few ε of itself. Most cosines of features are small, and need no square root. For the others ReLU's
+/// kernel has it as π/2 − θ.
+template <class Vec>
+POPGRAD_INLINE Vec arcsine(const Vec& c) {
+  using Scalar = typename Vec::Scalar;
+  const Vec by_series = c * polynomial<arcsin_degree_15>(c * c);
+  const Vec limit = Vec::all(static_cast<Scalar>(largest_small_sine));
+  if (!any_less(limit, abs(c))) return by_series;
+  return if_less(limit, abs(c), ReluTileKernel<Scalar>::pull(c).other - Vec::all(pi<Scalar>() / 2), by_series);
+}
+
+/// For trained top weights: `self` is asin c itself.
 struct ErfValueLanes {
   template <class Vec>
   static POPGRAD_INLINE Pull<Vec> pull(Vec c) {
-    using Scalar = typename Vec::Scalar;
-    const Vec by_angle = ReluTileKernel<Scalar>::pull(c).other - Vec::all(pi<Scalar>() / 2);
-    return {ErfSlopeLanes::pull(c).other, if_less(abs(c), Vec::all(0.125), c * polynomial<taylor>(c * c), by_angle)};
+    return {ErfSlopeLanes::pull(c).other, arcsine(c)};
   }
-
- private:
-  /// asin(c)/c in powers of c². It keeps the relative accuracy of a small arcsine, which π/2 − θ does not.
-  static constexpr std::array<double, 8> taylor{1.0,         1.0 / 6,     3.0 / 40,      5.0 / 112,
-                                                35.0 / 1152, 63.0 / 2816, 231.0 / 13312, 143.0 / 10240};
 };
 
 }  // namespace popgrad::detail

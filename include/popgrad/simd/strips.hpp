@@ -87,7 +87,8 @@ class Strips {
   void fill(const TileNeurons<Vec>& partners, Index first_row, const TileNeurons<Vec>& neurons, Index first,
             Scalar* strip, bool add) const {
     constexpr Index slice = 256;
-    const Index rows = round_up(partners.count(), padding<Vec>) - first_row;
+    // The students' rows may be copied to columns, and are padded as those are.
+    const Index rows = round_up(partners.count(), &partners == &students_ ? padding<Vec> : block_rows) - first_row;
     for (Index k = 0; rows > 0 && k < d_; k += slice) {
       multiply<Left::transposed>({rows, std::min(width, neurons.count() - first), std::min(slice, d_ - k)},
                                  partners.directions().from(k, first_row), neurons.directions().from(k, first),

@@ -16,13 +16,13 @@ struct TiltedLaw {
   Vector<Real> means;
   Real mass = 1;
 
-  /// Becomes σ′(zᵢ) times `law`. The means of σ and σ′ need only the diagonal of the covariance.
-  void set(const TiltedLaw& law, Index i, bool diagonal_only = false) {
+  /// Becomes σ′(zᵢ) times `law`.
+  void set(const TiltedLaw& law, Index i) {
     const Real inverse = 1 / (1 + law.covariance(i, i));
     const auto column = law.covariance.col(i);
     covariance.resizeLike(law.covariance);
     for (Index p = 0; p < column.size(); ++p) {
-      for (Index q = diagonal_only ? p : 0; q <= p; ++q) {
+      for (Index q = 0; q <= p; ++q) {
         covariance(p, q) = covariance(q, p) = law.covariance(p, q) - inverse * column(p) * column(q);
       }
     }
@@ -66,16 +66,19 @@ ErrorAverages<Real> erf_averages(const ErrorLaw<Real>& law, bool needs_value) {
   const TiltedLaw<Real> plain{law.covariance, law.means};
   const Real constant = law.is_centred ? -plain.mean_error(law.top, 0) : law.constant;
   const bool has_means = !law.means.isZero(0);
-  if (!has_means) erf_squares_in_lanes(law, averages.squares);
+  if (!has_means) {
+    erf_slopes_in_lanes(law, averages.slopes);
+    erf_squares_in_lanes(law, averages.squares);
+  }
   TiltedLaw<Real> once;
   TiltedLaw<Real> twice;
   for (Index i = 0; i < law.students; ++i) {
-    once.set(plain, i, !has_means);
-    averages.slope(i) = once.mass * once.mean_error(law.top, constant);
+    if (has_means) once.set(plain, i);
+    averages.slope(i) = has_means ? once.mass * once.mean_error(law.top, constant) : plain.mean_slope(i) * constant;
     // σ″(z) = −z σ′(z), and Stein's lemma takes the factor zᵢ away.
     Real moment = law.means(i) * averages.slope(i);
     for (Index p = 0; p < law.top.size(); ++p) {
-      averages.slopes(i, p) = once.mass * once.mean_slope(p);
+      if (has_means) averages.slopes(i, p) = once.mass * once.mean_slope(p);
       moment += law.covariance(p, i) * law.top(p) * averages.slopes(i, p);
       if (needs_value) averages.value(i) += law.top(p) * plain.mean_product(i, p);
     }

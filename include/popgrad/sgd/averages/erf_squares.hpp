@@ -1,34 +1,32 @@
-/// The costly part of erf's averages where all means are zero, with a pair of students in each lane. It is a second
-/// copy of TiltedLaw's formula, and tested against the same quadrature.
+/// The costly parts of erf's averages where all means are zero, with a student or a pair of them in each lane. They are
+/// a second copy of TiltedLaw's formulas, and tested against the same quadrature.
 #pragma once
 
 #include <vector>
 
 #include "popgrad/sgd/averages/error_averages.hpp"
-#include "popgrad/sgd/averages/lane_pair.hpp"
 #include "popgrad/simd/erf_lanes.hpp"
 
 namespace popgrad::detail {
 
-/// Σ weights[n] asin cosines[n], of an even number of terms. Each arcsine has an error of a few ε, or if `are_small`
-/// of a few ε times itself, which takes longer.
-template <class Vec, class Real>
-Vec arcsine_sum(const std::vector<Real>& weights, const std::vector<Vec>& cosines, bool are_small) {
-  Vec sum = Vec::all(0);
-  if (are_small) {
-    for (std::size_t n = 0; n < cosines.size(); ++n) {
-      sum = multiply_add(Vec::all(weights[n]), ErfValueLanes::pull(cosines[n]).self, sum);
+/// Sets slopes(i, p) to E[σ′(zᵢ) σ′(z_p)] = (2/π) det(I + Γ)^(−1/2), for the covariance Γ of the two.
+template <class Real>
+void erf_slopes_in_lanes(const ErrorLaw<Real>& law, Matrix<Real>& slopes) {
+  using Vec = Lanes<Real>;
+  const Matrix<Real>& gram = law.covariance;
+  for (Index first = 0; first < law.students; first += Vec::size) {
+    const Index present = std::min<Index>(Vec::size, law.students - first);
+    Real entries[Vec::size] = {};
+    for (Index lane = 0; lane < present; ++lane) entries[lane] = gram(first + lane, first + lane);
+    const Vec scale = Vec::all(1) / sqrt(Vec::all(1) + Vec::load(entries));
+    for (Index p = 0; p < gram.rows(); ++p) {
+      if (first + Vec::size > gram.rows()) std::copy_n(&gram(first, p), present, entries);
+      const Vec f = scale * Vec::load(first + Vec::size > gram.rows() ? entries : &gram(first, p));
+      Real found[Vec::size];
+      (Vec::all(2 / pi<Real>()) * scale / sqrt(Vec::all(1 + gram(p, p)) - f * f)).store(found);
+      std::copy_n(found, present, &slopes(first, p));
     }
-    return sum;
   }
-  using Pair = LanePair<Vec>;
-  Pair sums = Pair::all(0);
-  for (std::size_t n = 0; n < cosines.size(); n += 2) {
-    const Pair supplement = ReluTileKernel<Real>::pull(Pair{cosines[n], cosines[n + 1]}).other;
-    sums = multiply_add(Pair{Vec::all(weights[n]), Vec::all(weights[n + 1])}, supplement - Pair::all(pi<Real>() / 2),
-                        sums);
-  }
-  return sums.first + sums.second;
 }
 
 /// Sets squares(i, k) to E[(e − constant)²] under the law that the students i and k tilt.
@@ -37,14 +35,6 @@ void erf_squares_in_lanes(const ErrorLaw<Real>& law, Matrix<Real>& squares) {
   using Vec = Lanes<Real>;
   const Matrix<Real>& gram = law.covariance;
   const Index count = gram.rows();
-  std::vector<Real> weights(static_cast<std::size_t>(round_up(count * (count + 1) / 2, 2)));
-  Real output = 0;
-  for (Index p = 0, n = 0; p < count; ++p) {
-    for (Index q = 0; q <= p; ++q) weights[n++] = (q < p ? 4 : 2) / pi<Real>() * law.top(p) * law.top(q);
-    output += std::abs(law.top(p)) * std::clamp<Real>(gram(p, p), 0, 1);
-  }
-  const bool are_small = output < law.top.cwiseAbs().sum() / 64;
-  std::vector<Vec> cosines(weights.size(), Vec::all(0));
 
   // The tilted covariance is gram − f fᵀ − g gᵀ. A row of these holds the columns i and k of `gram` for one lane.
   Matrix<Real> of_i = Matrix<Real>::Zero(Vec::size, count + 2);
@@ -79,19 +69,21 @@ void erf_squares_in_lanes(const ErrorLaw<Real>& law, Matrix<Real>& squares) {
       const Vec inverse = one / sqrt(Vec::all(1 + gram(p, p)) - multiply_add(f, f, g * g));
       tilts[p] = {f, g, inverse};
     }
-    Vec* next = cosines.data();
+    Vec sum = Vec::all(0);
     for (Index p = 0; p < count; ++p) {
-      const Vec f = tilts[p].f;
-      const Vec g = tilts[p].g;
-      const Vec inverse = tilts[p].inverse_spread;
-      const Real* column = &gram(0, p);
-      for (const Tilt *other = tilts.data(), *last = other + p; other <= last; ++other) {
-        const Vec tilted = Vec::all(*column++) - multiply_add(f, other->f, g * other->g);
-        *next++ = tilted * (inverse * other->inverse_spread);
+      const Tilt own = tilts[p];
+      const Real* const column = &gram(0, p);
+      Vec row = Vec::all(0);
+      for (Index q = 0; q <= p; ++q) {
+        const Tilt& other = tilts[q];
+        const Vec tilted = Vec::all(column[q]) - multiply_add(own.f, other.f, own.g * other.g);
+        const Vec angle = arcsine(tilted * (own.inverse_spread * other.inverse_spread));
+        row = multiply_add(Vec::all(q < p ? 2 * law.top(q) : law.top(q)), angle, row);
       }
+      sum = multiply_add(Vec::all(law.top(p)), row, sum);
     }
     Real sums[Vec::size];
-    arcsine_sum(weights, cosines, are_small).store(sums);
+    (Vec::all(2 / pi<Real>()) * sum).store(sums);
     for (int lane = 0; lane < lanes; ++lane) *targets[lane] = sums[lane];
   }
 }

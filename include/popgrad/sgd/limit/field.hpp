@@ -242,9 +242,14 @@ class OrderParameterField final : public VectorField<Real> {
   void set_law(const Matrix<Real>& y) {
     const auto outside = y.middleRows(inside_, students_);
     spanned_.leftCols(students_) = y.topRows(inside_);
-    law_.covariance = spanned_.transpose().lazyProduct(spanned_);
-    law_.covariance.topLeftCorner(students_, students_) += outside;
-    law_.covariance *= problem_.deviation * problem_.deviation;
+    // The teachers' own block stays as it is.
+    for (Index i = 0; i < students_; ++i) {
+      for (Index p = i; p < spanned_.cols(); ++p) {
+        Real sum = p < students_ ? outside(p, i) : 0;
+        for (Index j = 0; j < inside_; ++j) sum += spanned_(j, p) * spanned_(j, i);
+        law_.covariance(p, i) = law_.covariance(i, p) = problem_.deviation * problem_.deviation * sum;
+      }
+    }
     law_.top.head(students_) = y.row(top_);
     law_.means.head(students_) = y.row(bias_);
     if (frame_.mean.size() > 0) law_.means.head(students_) += y.topRows(inside_).transpose().lazyProduct(frame_.mean);

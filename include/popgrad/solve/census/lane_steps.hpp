@@ -129,7 +129,7 @@ class LaneSteps {
   static POPGRAD_INLINE Vec kernel(const Vec& cosine, bool with_value, Sums& terms) {
     if constexpr (model == Model::erf) {
       const Pull<Vec> pull = ErfSlopeLanes::pull(cosine);
-      terms = {pull.self, with_value ? ErfValueLanes::pull(cosine).self : Vec::all(0)};
+      terms = {pull.self, with_value ? arcsine(cosine) : Vec::all(0)};
       return pull.other;
     } else {
       const Pull<Vec> pull = ReluTileKernel<Scalar>::pull(cosine);
@@ -177,7 +177,7 @@ class LaneSteps {
       if constexpr (model == Model::erf) {
         const Vec cosine = square * shrink * shrink;
         (mass * shrink * inverse_sqrt(one + cosine)).store(at(along_self_, i));
-        (with_value ? mass * ErfValueLanes::pull(cosine).self : Vec::all(0)).store(at(values_, i));
+        (with_value ? mass * arcsine(cosine) : Vec::all(0)).store(at(values_, i));
       } else {
         Vec::all(0).store(at(along_self_, i));
         (mass * Vec::all(pi<Scalar>())).store(at(values_, i));
