@@ -4,8 +4,8 @@
 /// m = a. With the lever l = m s, the gradient in u_i is l_i Σ_q [l_q other · u_q + m_q self · s_i u_i], as in
 /// tile.hpp.
 ///
-/// No operation mixes lanes, so a run's result does not depend on its lane or its neighbours. No lane is padding, each pair of
-/// students is visited once, and teachers along the axes need no product.
+/// No operation mixes lanes, so a run's result does not depend on its lane or its neighbours. No lane is padding, each
+/// pair of students is visited once, and teachers along the axes need no product.
 #pragma once
 
 #include <algorithm>
@@ -129,7 +129,7 @@ class LaneSteps {
   static POPGRAD_INLINE Vec kernel(const Vec& cosine, bool with_value, Sums& terms) {
     if constexpr (model == Model::erf) {
       const Pull<Vec> pull = ErfSlopeLanes::pull(cosine);
-      terms = {pull.self, with_value ? ErfValueLanes::pull(cosine).self : Vec::all(0)};
+      terms = {pull.self, with_value ? arcsine(cosine) : Vec::all(0)};
       return pull.other;
     } else {
       const Pull<Vec> pull = ReluTileKernel<Scalar>::pull(cosine);
@@ -141,9 +141,9 @@ class LaneSteps {
   /// The next w_i is a combination of the neurons. Its coefficients go in row i of `mixing`, and the next point
   /// overwrites the one before.
   void step() {
-    const Grid neurons{now_.data(), d_, 1};
-    const Grid mixing{mixing_.data(), count_, 1};
-    Product::template multiply<false>(neurons, {now_.data(), 1, d_}, mixing, students_, count_, d_);
+    const Grid neurons{now_.data(), d_};
+    const Grid mixing{mixing_.data(), count_};
+    Product::gram(neurons, mixing, students_);
     switch (model_) {
       case Model::plain:
         find_coefficients<Model::plain>(mixing);
@@ -155,7 +155,7 @@ class LaneSteps {
         find_coefficients<Model::erf>(mixing);
         break;
     }
-    Product::template multiply<true>(mixing, neurons, {before_.data(), d_, 1}, students_, d_, count_);
+    Product::add_product(mixing, neurons, {before_.data(), d_}, students_);
     now_.swap(before_);
   }
 
@@ -177,7 +177,7 @@ class LaneSteps {
       if constexpr (model == Model::erf) {
         const Vec cosine = square * shrink * shrink;
         (mass * shrink * inverse_sqrt(one + cosine)).store(at(along_self_, i));
-        (with_value ? mass * ErfValueLanes::pull(cosine).self : Vec::all(0)).store(at(values_, i));
+        (with_value ? mass * arcsine(cosine) : Vec::all(0)).store(at(values_, i));
       } else {
         Vec::all(0).store(at(along_self_, i));
         (mass * Vec::all(pi<Scalar>())).store(at(values_, i));
