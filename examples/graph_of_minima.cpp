@@ -7,6 +7,7 @@
 #include <popgrad/certify/dense.hpp>
 #include <popgrad/solve/barrier.hpp>
 #include <popgrad/solve/census.hpp>
+#include <popgrad/solve/methods.hpp>
 #include <popgrad/solve/modes.hpp>
 
 int main() {
@@ -20,11 +21,14 @@ int main() {
   for (const auto& end : popgrad::census(landscape, options).classes) {
     if (end.kind != popgrad::Kind::spurious_minimum) continue;
     const auto way = popgrad::barrier(landscape, end.representative, landscape.teachers());
-    std::printf("minimum of loss %.6f: barrier %.6f, over %zu saddles, %s\n", end.loss, way.height, way.saddles.size(),
-                to_string(way.status));
+    std::printf("minimum of loss %.6f: barrier %.6f, %s\n", end.loss, way.height, to_string(way.status));
     for (const auto& saddle : way.saddles) saddles[std::lround(1e9 * landscape.loss(saddle))] = saddle;
   }
 
+  // Descent keeps a symmetry, and so can stop at another saddle. TrustRegion leaves that.
+  const auto loss_below = [&](const Eigen::MatrixXd& point) {
+    return popgrad::descend(landscape, popgrad::descend(landscape, point).point, popgrad::TrustRegion{}).loss;
+  };
   std::printf("\nThe saddles are proved. Which minima they join rests on floating point.\n");
   for (const auto& [key, saddle] : saddles) {
     const Eigen::MatrixXd nudge = 1e-3 * popgrad::lowest_modes(landscape, saddle, 1).directions[0];

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from online_sgd import sgd_largest_rate, sgd_plateau, sgd_spare_students
 from PIL import Image
 from style import BLUE, GREY, ORANGE, new_figure
+from training import escape_on_the_sphere, graph_of_minima, grow_by_splits, shared_filter
 
 Array = NDArray[np.float64]
 
@@ -248,6 +249,10 @@ PICTURES = {
         spurious_share,
         spurious_minimum,
         scaling_law,
+        escape_on_the_sphere,
+        shared_filter,
+        grow_by_splits,
+        graph_of_minima,
         speed,
     )
 }

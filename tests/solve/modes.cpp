@@ -44,7 +44,7 @@ TEST_CASE("The lowest modes are those of the dense Hessian, also outside the spa
 }
 
 TEST_CASE("A repeated eigenvalue is found as often as it occurs") {
-  // At the teacher, each antisymmetric matrix has the eigenvalue 1/4 − 1/2π.
+  // At the teacher, each antisymmetric matrix whose rows sum to zero has the eigenvalue 1/4 − 1/2π.
   const MatrixXd identity = MatrixXd::Identity(50, 50);
   check_modes(popgrad::Landscape<double>(identity), identity, Eigen::VectorXd::Constant(5, 0.25 - 0.5 / support::pi));
 
@@ -56,7 +56,7 @@ TEST_CASE("A repeated eigenvalue is found as often as it occurs") {
 }
 
 TEST_CASE("On the sphere the modes lie along it") {
-  const Index k = GENERATE(3, 20);
+  const Index k = GENERATE(4, 20);
   const MatrixXd identity = MatrixXd::Identity(k, k);
   check_modes(popgrad::on_sphere(popgrad::Landscape<double>(identity)), identity,
               Eigen::VectorXd::Constant(2, 0.25 - 0.5 / support::pi));

@@ -111,7 +111,9 @@ def test_a_wrapper_takes_a_python_landscape() -> None:
     # With the decay λ, x² = 1 − λ/4 and y = 4/(2 + λ).
     landscape = pickle.loads(pickle.dumps(with_weight_decay(Wells(), 1)))
     assert_allclose(popgrad.descend(landscape, [0.5, 0]).point.ravel(), [np.sqrt(0.75), 4 / 3])
-    assert_allclose(landscape.hessian_times([1, 0], [1, 1]), [9, 3])
+    assert_allclose(landscape.hessian([1, 0]), np.diag([9, 3]))
+    with pytest.raises(ValueError, match="hessian_times: the landscape has no such method"):
+        landscape.hessian_times([1, 0], [1, 1])
 
 
 def test_a_python_landscape_may_keep_and_change_its_argument() -> None:
