@@ -29,7 +29,7 @@ def graph_of_minima(quick: bool) -> Figure:
 
         nudge = 1e-3 * popgrad.lowest_modes(landscape, way.saddle, 1).directions[0]
         lower = min(place_below(way.saddle + nudge), place_below(way.saddle - nudge))
-        top = end.loss + way.height
+        top = popgrad.certify(landscape, way.saddle).loss.midpoint
         graph.plot([place, place - 0.4, lower], [end.loss, top, losses[lower]], color=color)
         graph.plot(place - 0.4, top, "x", color="black", label="certified saddle" if place == 1 else None)
         graph.annotate(
@@ -62,7 +62,7 @@ def grow_by_splits(quick: bool) -> Figure:
             break
         students = wider.point
     axes.set(title=f"Growing a network for {k} teachers; the numbers are widths", xlabel="steps", ylabel="loss")
-    axes.set_ylim(-0.02, 0.62)
+    axes.set_ylim(-0.05, 3)
     return figure
 
 

@@ -91,6 +91,10 @@ class Descent(Record):
         self.losses = np.asarray(self.losses, dtype=float)
         self.points = stack(self.points, self.point)
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        super().__setstate__(state)
+        self.__post_init__()
+
 
 @dataclass(repr=False, eq=False)
 class Flow(Record):
