@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import peers  # pins the process, so it comes before JAX
+import peers  # noqa: F401 (it pins the process, so it comes before JAX)
 
 # isort: split
 import jax
