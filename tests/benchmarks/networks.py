@@ -1,4 +1,4 @@
-"""Times networks beside jitted JAX, in doubles on one core, and prints those tables of docs/speed.md.
+"""Times networks and online SGD beside their peers, in doubles on one core, and prints those tables of docs/speed.md.
 
 usage: networks.py FOLDER [TABLE...], where FOLDER holds the benchmark programs.
 """
@@ -16,6 +16,7 @@ import census_peers
 import jax
 import numpy as np
 import series_peers
+import sgd_peers
 from peers import Array
 
 SIZES = ((20, 20), (100, 50))
@@ -108,17 +109,26 @@ def products(folder: Path) -> Iterator[Row]:
 
 
 def extremes(folder: Path) -> Iterator[Row]:
-    yield "job", "(d, K)", "norm", *ACTIVATIONS, "own"
-    cases = [("gradient", 20, 20, 1), ("gradient", 20, 20, 5), ("gradient", 20, 20, 30), ("gradient", 100, 1000, 1)]
-    for job, d, k, norm in [*cases, ("hessian", 20, 20, 1)]:
+    yield "(d, K)", "norm", *ACTIVATIONS, "own"
+    for d, k, norm in ((20, 20, 5), (20, 20, 30), (100, 1000, 1)):
         problem = Problem(folder, d, k, norm)
-        yield job, (d, k), norm, *(problem.run(job, name)[0] for name in (*ACTIVATIONS, "own"))
+        yield (d, k), norm, *(problem.run("gradient", name)[0] for name in (*ACTIVATIONS, "own"))
+
+
+def hessians(folder: Path) -> Iterator[Row]:
+    """The plain one takes turns with the others, whose times are multiples of its own."""
+    yield "(d, K)", "plain", *ACTIVATIONS
+    for size in ((20, 20), (50, 20), (10, 60)):
+        problem = Problem(folder, *size)
+        turns = [[problem.run("hessian", name)[0] for name in ("plain", *ACTIVATIONS)] for _ in range(2)]
+        plain, *others = map(min, *turns)
+        yield size, plain, *(f"{time / plain:.2f}" for time in others)
 
 
 def without_biases(folder: Path) -> Iterator[Row]:
     yield "job", "(d, K)", "plain", "Relu", "Relu, both layers", "Erf", "Erf, both layers"
     models = [("plain", 0), ("Relu", 0), ("Relu", 1), ("Erf", 0), ("Erf", 1)]
-    for job, size in [(job, size) for job in ("gradient", "hessian_times") for size in SIZES] + [("hessian", SIZES[0])]:
+    for job, size in [(job, size) for job in ("gradient", "hessian_times") for size in SIZES]:
         problem = Problem(folder, *size, has_biases=False)
         yield job, size, *(problem.run(job, *model)[0] for model in models)
 
@@ -137,7 +147,29 @@ def census(folder: Path) -> Iterator[Row]:
             yield name, "trained" if trains_top else "fixed", *beside(float(ours), theirs), reached, reached_in_jax
 
 
-TABLES = {table.__name__: table for table in (activations, products, extremes, without_biases, census)}
+def online_sgd(folder: Path) -> Iterator[Row]:
+    yield "activation", "(K, M)", "job", "popgrad", "peer", "ratio"
+    d, rate, label_noise = 1000, 0.5, 0.03
+    for name, k, m in (("Erf", 8, 4), ("Relu", 4, 4)):
+        weights = np.random.default_rng(0).normal(scale=d**-0.5, size=(d, k + m))
+        experiment = sgd_peers.Experiment(name, weights[:, :k], weights[:, k:], rate, label_noise)
+        output = output_of(folder / "benchmark_sgd", (name, d, k, m, rate, label_noise), [weights])
+        step, huge_step, curve, long_curve, *q = map(float, output)
+        yield name, (k, m), "a step at d = 1000", *beside(step, min(experiment.step_microseconds()))
+        yield "", "", "a step at d = 10⁹", huge_step, "", ""
+        curves: Row = curve, "", ""
+        if name == "Erf":
+            theirs, expected = experiment.erf_limit(2000 * 0.9 ** np.arange(100, -1, -1))
+            if np.abs(expected.ravel() - q).max() > 1e-6:
+                raise RuntimeError("popgrad and SciPy disagree on the limit")
+            curves = beside(curve, theirs)
+        yield "", "", "the limit to t = 2000", *curves
+        yield "", "", "the limit to t = 10⁶", long_curve, "", ""
+
+
+TABLES = {
+    table.__name__: table for table in (activations, products, extremes, hessians, without_biases, census, online_sgd)
+}
 
 
 def main(folder: Path, names: list[str]) -> None:

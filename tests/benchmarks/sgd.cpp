@@ -1,52 +1,42 @@
-// Prints the time of one step of SGD, and of whole curves of its limit. The students start from N(0, 1/1000) weights,
-// against orthonormal teachers, at the rate 0.5 with label noise 0.03.
-#include <cstdio>
-#include <popgrad/kernel/erf.hpp>
-#include <popgrad/landscape/network_landscape.hpp>
+// usage: sgd ACTIVATION D K M RATE LABEL_NOISE < NUMBERS
+// Reads K students and then M teachers, by columns of D numbers. The ACTIVATION is Erf or Relu. Prints the microseconds
+// of one step of one of 16 runs, at the dimensions D and 10⁹; those of a curve of the limit, at 101 times up to 2000
+// and up to 10⁶; and then Q at the time 2000.
 #include <popgrad/sgd/sgd.hpp>
 #include <popgrad/sgd/sgd_limit.hpp>
 
+#include "benchmarks/networks.hpp"
 #include "benchmarks/timing.hpp"
 
-namespace {
+int main(int count, char** arguments) {
+  if (count != 7) return 2;
+  const Eigen::Index d = std::stoi(arguments[2]);
+  const Eigen::MatrixXd students = benchmarks::read_matrix(d, std::stoi(arguments[3]));
+  const popgrad::Network<double> teacher{benchmarks::read_matrix(d, std::stoi(arguments[4]))};
+  const auto landscape = arguments[1] == std::string("Erf") ? popgrad::NetworkLandscape(teacher, popgrad::Erf{})
+                                                            : popgrad::NetworkLandscape(teacher, popgrad::Relu{});
+  const popgrad::SgdLimitOptions in_the_limit{std::stod(arguments[5]), std::stod(arguments[6])};
 
-template <class Body>
-double best_microseconds(const Body& body) {
-  return std::min({benchmarks::mean_microseconds(1, body), benchmarks::mean_microseconds(1, body),
-                   benchmarks::mean_microseconds(1, body)});
-}
-
-template <class Activation>
-void time(const char* name, Activation activation, int students, int teachers) {
-  const auto weights = popgrad::weights_from_overlaps(
-      popgrad::random_overlaps(students, Eigen::MatrixXd::Identity(teachers, teachers), 1000));
-  const popgrad::NetworkLandscape<double> landscape({weights.teachers}, activation);
-  std::printf("%s, K = %d, M = %d\n", name, students, teachers);
   popgrad::SgdOptions options;
-  options.label_noise = 0.03;
+  options.label_noise = in_the_limit.label_noise;
   options.runs = 16;
   options.threads = 1;
-  for (const Eigen::Index dimension : {1000, 1'000'000'000}) {
+  const Eigen::Index steps = 20'000;
+  for (const Eigen::Index dimension : {d, Eigen::Index{1'000'000'000}}) {
     options.dimension = dimension;
-    options.step = 0.5 / static_cast<double>(dimension);
-    const double total = best_microseconds([&] { popgrad::sgd(landscape, weights.students, {10'000}, options); });
-    std::printf("  a step of one run at d = %.0e: %.3f µs\n", static_cast<double>(dimension), total / 160'000);
+    options.step = in_the_limit.rate / static_cast<double>(dimension);
+    const double whole = benchmarks::best_microseconds([&] { popgrad::sgd(landscape, students, {steps}, options); });
+    std::cout << whole / static_cast<double>(steps * options.runs) << '\n';
   }
   for (const double end : {2e3, 1e6}) {
     std::vector<double> times;
     for (int n = 100; n >= 0; --n) times.push_back(end * std::pow(0.9, n));
     popgrad::SgdLimit path;
-    const double total = best_microseconds([&] {
-      path = popgrad::sgd_limit(landscape, weights.students, times, {0.5, 0.03});
-    });
-    std::printf("  the limit at 101 times up to %.0e: %.3f s, %s in %ld steps\n", end, total / 1e6,
-                popgrad::to_string(path.status), static_cast<long>(path.steps));
+    std::cout << benchmarks::best_microseconds([&] {
+      path = popgrad::sgd_limit(landscape, students, times, in_the_limit);
+    }) << '\n';
+    if (path.status != popgrad::Status::completed) return 1;
   }
-}
-
-}  // namespace
-
-int main() {
-  time("Erf", popgrad::Erf{}, 8, 4);
-  time("Relu", popgrad::Relu{}, 4, 4);
+  std::cout.precision(17);
+  std::cout << popgrad::sgd_limit(landscape, students, {2e3}, in_the_limit).q[0].reshaped() << '\n';
 }
