@@ -1,4 +1,4 @@
-"""Forks, exits and the processors that a scheduler grants. Each test is a process of its own."""
+"""Forks, exits, memory and the processors that a scheduler grants. Each test is a process of its own."""
 
 import os
 import subprocess
@@ -71,3 +71,24 @@ def start(run, generator):
 census(Landscape([1]), runs=100, start=start)
 print(len(threads))"""
     assert run(program) == "1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "wide.loss(W), wide.gradient(W), wide.hessian_times(W, W)",
+        "Landscape(V).hessian_times(W, W)",
+        "sgd(Landscape([1, 0]), [1, 1], [10**7], step=1e-9, dimension=10**9)",
+    ],
+)
+def test_memory_grows_neither_with_the_pairs_nor_with_the_steps_and_dimension_of_sgd(call: str) -> None:
+    # One number for each student and teacher would take 72 MB, and one for each step 80 MB.
+    program = f"""
+def peak_kilobytes(): return next(int(line.split()[1]) for line in open("/proc/self/status") if "VmHWM" in line)
+W, V = np.random.default_rng(0).normal(size=(2, 16, 3000)) / 8
+wide = NetworkLandscape(Network(V, biases=np.ones(3000)), Gelu())
+before = peak_kilobytes()
+{call}
+print(peak_kilobytes() - before)"""
+    assert int(run(program)) < 40_000
