@@ -35,6 +35,7 @@ struct Plane {
   Exact beta2 = shape.spread;
   Exact omega = sqrt(two * norm * norm - (one - t) * (one - t)) / norm;  ///< √(2 − β₂²)
   Exact line = one / (one + others * t);                                 ///< the x at which ε = β₂/β
+  Exact fault = zero;  ///< what a control adds to each part of the drift
 
   /// From here on the library's φ* − θ, which it computes in one piece, is that difference.
   Plane() {
@@ -43,7 +44,8 @@ struct Plane {
   }
 
   Drift drift(const Exact& x) const {
-    return popgrad::detail::symmetric_drift<Exact>(shape, {x, x * t, x * (one - t)});
+    const Drift field = popgrad::detail::symmetric_drift<Exact>(shape, {x, x * t, x * (one - t)});
+    return {field.x + fault, field.y + fault, field.epsilon + fault};
   }
 
   Fact known(const Exact& f, support::Range range = {}) { return signs.algebraic(f, range); }
@@ -87,17 +89,20 @@ struct Plane {
            signs.shows_positive(at_margin + known(margin - epsilon, range) * decline_fact(), f3, range);
   }
 
-  void check_edges_point_inwards() {
-    const Exact x = Exact::symbol("x");
-    CHECK(same_on_axis(drift(x).y, pi / two * (one - x)));
-    CHECK(same_on_axis(drift(x).epsilon, (pi / two + others) * (one - x)));
-
-    // Eq 78–82.
+  /// f₂ < 0 at x = 1: Eq 78–82.
+  bool f2_is_negative() {
     const Exact alpha = one / norm;
     const Fact inwards = known(others * t) * (acute_fact() + known(pi / two - alpha * omega)) +
                          known(others * alpha) * known(omega - shape.other.sine) +
                          signs.monotone(theta - shape.own.sine, 0) + known(one - alpha) * known(shape.own.sine);
-    CHECK(signs.shows_positive(inwards, -drift(one).x));
+    return signs.shows_positive(inwards, -drift(one).x);
+  }
+
+  void check_edges_point_inwards() {
+    const Exact x = Exact::symbol("x");
+    CHECK(same_on_axis(drift(x).y, pi / two * (one - x)));
+    CHECK(same_on_axis(drift(x).epsilon, (pi / two + others) * (one - x)));
+    CHECK(f2_is_negative());
 
     // Where x ≤ 1, ε is at most 1 − t.
     CHECK(f3_is_positive_up_to(one / sqrt(two), {0, 0.375}));
@@ -249,4 +254,14 @@ TEST_CASE("Exact algebra rejects a false variant of each of Lemmas 3 to 9", "[pr
   CHECK_THROWS_AS(p.slope_falls_above(Exact(1 - 1e-9) * p.line), Unproved);
   CHECK_FALSE(p.is_gradient_flow(p.width));
   CHECK_FALSE(p.signs.vanishes_at(p.drift(x).x + p.pi * p.width * x - p.pi, 1));
+}
+
+TEST_CASE("The proofs of Lemmas 4, 6 and 7 reject a field that is wrong by 1e-9 t", "[proof]") {
+  Plane p;
+  p.fault = Exact(-1e-9) * p.t;
+  CHECK_THROWS_AS(p.f2_is_negative(), Unproved);
+  CHECK_FALSE(p.f3_is_positive_up_to(p.one / sqrt(p.two), {0, 0.375}));
+  CHECK_FALSE(p.f3_is_positive_up_to(p.one - p.t, {0.3125, 1}));
+  CHECK_THROWS_AS(p.f3_is_positive_below(p.line), Unproved);
+  CHECK_THROWS_AS(p.slope_falls_above(p.line), Unproved);
 }
