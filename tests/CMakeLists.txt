@@ -17,6 +17,12 @@ endif()
 add_compile_options(${warnings})
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
+# Most of the time of a run goes into compiling. So popgrad::compiled, where the solvers run, keeps the build's own level
+# of optimisation, and the tests get less. The second flag keeps g++ fusing products with sums, as it does for users.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1 $<$<CXX_COMPILER_ID:GNU>:-fexpensive-optimizations>)
+endif()
+
 # Every test and example shares one precompiled header, and the instances of popgrad::compiled.
 target_compile_options(popgrad_compiled PRIVATE ${warnings})
 file(CONFIGURE OUTPUT support.cpp CONTENT "")
