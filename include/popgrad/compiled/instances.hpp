@@ -5,6 +5,8 @@
 #include "popgrad/certify/block.hpp"
 #include "popgrad/certify/dense.hpp"
 #include "popgrad/landscape/network_landscape.hpp"
+#include "popgrad/sgd/sgd.hpp"
+#include "popgrad/sgd/sgd_limit.hpp"
 #include "popgrad/solve/barrier.hpp"
 #include "popgrad/solve/census.hpp"
 #include "popgrad/solve/classify.hpp"
@@ -55,6 +57,16 @@
                                           const BarrierOptions&);                                               \
   }
 
+#define POPGRAD_SGD_INSTANCES(PREFIX)                                                                            \
+  namespace popgrad::detail {                                                                                    \
+  PREFIX template SgdProblem<double> network_problem(const NetworkSpec<double>&, const LayerDecay&,              \
+                                                     const Matrix<double>&);                                     \
+  PREFIX template Matrix<double> gradient_noise(const SgdProblem<double>&, double);                              \
+  PREFIX template SgdRuns simulate_sgd(const SgdProblem<double>&, const std::vector<Index>&, const SgdOptions&); \
+  PREFIX template SgdLimit order_parameter_limit(const SgdProblem<double>&, const std::vector<double>&,          \
+                                                 const SgdLimitOptions&);                                        \
+  }
+
 #define POPGRAD_WIDE_INSTANCES(PREFIX)                                                                       \
   namespace popgrad {                                                                                        \
   PREFIX template double detail::residual_loss(detail::Residual<double>);                                    \
@@ -75,6 +87,7 @@
 
 POPGRAD_SOLVER_INSTANCES(extern)
 POPGRAD_EXPLORING_INSTANCES(extern)
+POPGRAD_SGD_INSTANCES(extern)
 POPGRAD_WIDE_INSTANCES(extern)
 
 namespace popgrad::detail {

@@ -3,7 +3,7 @@
 if(NOT TARGET popgrad::compiled)
   add_library(popgrad_compiled STATIC EXCLUDE_FROM_ALL
               ${CMAKE_CURRENT_LIST_DIR}/solvers.cpp ${CMAKE_CURRENT_LIST_DIR}/exploring.cpp
-              ${CMAKE_CURRENT_LIST_DIR}/wide.cpp)
+              ${CMAKE_CURRENT_LIST_DIR}/sgd.cpp ${CMAKE_CURRENT_LIST_DIR}/wide.cpp)
   add_library(popgrad::compiled ALIAS popgrad_compiled)
   target_link_libraries(popgrad_compiled PUBLIC popgrad::popgrad)
   target_compile_definitions(popgrad_compiled PUBLIC POPGRAD_COMPILED)

@@ -211,6 +211,11 @@ class SgdSimulation {
   std::atomic<bool> has_diverged_{false};
 };
 
+template <class Real>
+SgdRuns simulate_sgd(const SgdProblem<Real>& problem, const std::vector<Index>& steps, const SgdOptions& options) {
+  return SgdSimulation<Real>(problem, steps, options).run();
+}
+
 }  // namespace detail
 
 /// Runs online SGD from `point`, with fresh Gaussian samples for every step, and records the runs after each number of
@@ -218,8 +223,7 @@ class SgdSimulation {
 template <class Model, class Derived>
 SgdRuns sgd(const Model& landscape, const Eigen::MatrixBase<Derived>& point, const std::vector<Index>& steps,
             const SgdOptions& options) {
-  const auto problem = detail::sgd_problem("sgd", landscape, detail::to_matrix(point));
-  return detail::SgdSimulation<detail::SgdReal<Model>>(problem, steps, options).run();
+  return detail::simulate_sgd(detail::sgd_problem("sgd", landscape, detail::to_matrix(point)), steps, options);
 }
 
 }  // namespace popgrad
