@@ -37,17 +37,21 @@ add_refusal_test("without Catch2, CMake names the option that skips the tests" "
 add_packaging_test("folders include only from those above them, and popgrad.hpp reaches every header"
   ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake)
 
-# The build compiles each header after Eigen/Core alone, which is precompiled because nearly all of them need it. The
-# long test does without even that.
+# The build compiles each header that users include, after those of Eigen and Boost, which are precompiled because they
+# take nearly all the time. The long test compiles every header after nothing.
 get_target_property(headers popgrad HEADER_SET)
 add_library(headers_alone OBJECT)
 foreach(header IN LISTS headers)
   file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/include ${header})
-  file(CONFIGURE OUTPUT alone/${name}.cpp CONTENT "#include <${name}>\n")
-  target_sources(headers_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${name}.cpp)
+  if(name MATCHES "^popgrad/[^/]+/[^/]+$")
+    file(CONFIGURE OUTPUT alone/${name}.cpp CONTENT "#include <${name}>\n")
+    target_sources(headers_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${name}.cpp)
+  endif()
+  file(STRINGS ${header} lines REGEX "^#include <(boost|Eigen)/")
+  list(TRANSFORM lines REPLACE "^#include (<[^>]*>).*" "\\1")
+  target_precompile_headers(headers_alone PRIVATE ${lines})
 endforeach()
 target_link_libraries(headers_alone PRIVATE popgrad::popgrad)
-target_precompile_headers(headers_alone PRIVATE <Eigen/Core>)
 add_test(NAME "packaging: every header compiles alone" CONFIGURATIONS long
          COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target popgrad_verify_interface_header_sets)
 set_tests_properties("packaging: every header compiles alone" PROPERTIES LABELS long)
