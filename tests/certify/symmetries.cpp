@@ -165,6 +165,7 @@ TEST_CASE("certify names what keeps a network from having certificates") {
   refuses(Networks({one, {}, one.col(0)}), "landscape has biases");
   refuses(Networks({one}, relu, {}, {one, {}, one.col(0)}), "landscape has biases");
   refuses(Networks({one, {}, {}, 1}), "not the teacher's");
+  refuses(Networks({one}, relu, {}, {}, {{}, popgrad::OutputBias::fixed, popgrad::Erf()}), "with one activation");
   CHECK_REFUSED(certify(Networks({one}), MatrixXd::Ones(2, 1)), std::invalid_argument, "certify: parameters");
   CHECK_REFUSED(certify(with_weight_decay(Networks({one}), 0.1), one), std::invalid_argument, "nothing added");
 }

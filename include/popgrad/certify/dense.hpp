@@ -113,8 +113,9 @@ Certificate<Matrix<typename Derived::Scalar>> certify([[maybe_unused]] const Mod
                                            options);
     }
   }
-  detail::throw_invalid_argument("certify", "landscape has no certificates; they cover Landscape<double> and ",
-                                 "NetworkLandscape<double> with nothing added to the loss, and BlockPoint");
+  detail::throw_invalid_argument(
+      "certify", "landscape has no certificates; they cover Landscape<double> and ",
+      "NetworkLandscape<double> with one activation and nothing added to the loss, and BlockPoint");
 }
 
 }  // namespace popgrad
