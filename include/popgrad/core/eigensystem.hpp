@@ -47,9 +47,19 @@ Eigensystem<Scalar> eigensystem(Matrix<Scalar> matrix, Eigen::DecompositionOptio
   Vector<Scalar> beside(n - 1);
   for (Index k = 0; k < n; ++k) diagonal(k) = packed(k, k);
   for (Index k = 0; k + 1 < n; ++k) beside(k) = packed(k + 1, k);
+  // Eigen 3.4 takes an entry beside the diagonal for 0 below ε √|diagonal|. Where the diagonal exceeds 1, that is less
+  // than its rounding, and a repeated eigenvalue may never converge. No eigenvalue exceeds n.
+  Scalar bound(1);
+  for (Index k = 0; k < n; ++k) {
+    const Scalar size = abs(diagonal(k)) + (k + 1 < n ? Scalar(abs(beside(k))) : Scalar(0));
+    while (bound < size && bound < Scalar(n)) bound *= 2;
+  }
+  diagonal /= bound;
+  beside /= bound;
   Eigen::SelfAdjointEigenSolver<Matrix<Scalar>> solver;
   solver.computeFromTridiagonal(diagonal, beside, wanted);
   Eigensystem<Scalar> result{solver.eigenvalues(), {}, solver.info() == Eigen::Success};
+  result.values *= bound;
   result.values *= unit;
   if (wanted != Eigen::ComputeEigenvectors) return result;
 
