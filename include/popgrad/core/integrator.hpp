@@ -72,7 +72,9 @@ class Integrator {
     if (was_implicit_) {
       const Scalar length = (std::min)(implicit_length_, remaining);
       if (field_.linearise(state_.point) && implicit_step(field_, state_, length, next_, error_)) {
-        return judge(length, implicit_error_order, implicit_noise_gain, implicit_length_);
+        Matrix<Scalar> sizes = sizes_;
+        field_.shrink(state_.point, next_.point, sizes);
+        return judge(length, implicit_error_order, sizes, implicit_noise_gain, implicit_length_);
       }
       implicit_length_ = length / Scalar(4);
       return Scalar(0);
@@ -82,7 +84,7 @@ class Integrator {
     const Scalar length = (std::min)(explicit_length_, remaining);
     stepper_.step(field_, state_, length, next_, error_);
     watch_oscillation(length);
-    return judge(length, stepper_.error_order, 1, explicit_length_);
+    return judge(length, stepper_.error_order, sizes_, 1, explicit_length_);
   }
 
   /// Beside a stable point, error control alone settles on the step at which an oscillation of the size of the
@@ -102,12 +104,12 @@ class Integrator {
 
   /// Accepts or rejects the step just tried, and updates `proposal`, the length for the next one. No step can do better
   /// than the rounding error of f, which it magnifies `noise_gain` times, allows.
-  Scalar judge(const Scalar& length, int order, int noise_gain, Scalar& proposal) {
+  Scalar judge(const Scalar& length, int order, const Matrix<Scalar>& sizes, int noise_gain, Scalar& proposal) {
     using std::abs, std::pow;
     Scalar ratio(error_.allFinite() ? 1e-9 : 1e9);
     for (Index n = 0; n < error_.size(); ++n) {
       const Scalar allowed =
-          tolerance_ * sizes_(n) + noise_(n) * length * noise_gain + (std::numeric_limits<Scalar>::min)();
+          tolerance_ * sizes(n) + noise_(n) * length * noise_gain + (std::numeric_limits<Scalar>::min)();
       if (abs(error_(n)) > ratio * allowed) ratio = abs(error_(n)) / allowed;
     }
     const Scalar growth = Scalar(0.85) * pow(ratio, Scalar(Scalar(-1) / Scalar(order)));

@@ -20,6 +20,9 @@ class VectorField {
   /// row share a unit.
   virtual void measure(const Matrix<Scalar>& y, Matrix<Scalar>& sizes, Matrix<Scalar>& noise) = 0;
 
+  /// Lowers the `sizes` that were measured at `from`, for entries that need more digits at `to`, a long step away.
+  virtual void shrink(const Matrix<Scalar>& /*from*/, const Matrix<Scalar>& /*to*/, Matrix<Scalar>& /*sizes*/) const {}
+
   /// Moves y back onto a constraint. Returns false if there is none.
   virtual bool retract(Matrix<Scalar>& /*y*/) { return false; }
 

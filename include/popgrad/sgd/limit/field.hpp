@@ -97,8 +97,7 @@ class OrderParameterField final : public VectorField<Real> {
     const Scales scales = scales_at();
     const Real s = problem_.deviation;
     const Vector<Real> norms = norms_at(y);
-    const Vector<Real> outside =
-        y.middleRows(inside_, students_).diagonal().cwiseMax(0).cwiseSqrt() + std::sqrt(epsilon<Real>()) * norms;
+    const Vector<Real> outside = outside_at(y, norms);
     const Vector<Real> kicks = rate_ * s * scales.output * scales.slopes;
     const Vector<Real> speeds = kicks + rate_ * problem_.weight_decay() * norms;
     // A neuron that has shrunk a millionfold matters only for when it may return, and needs fewer digits.
@@ -125,6 +124,17 @@ class OrderParameterField final : public VectorField<Real> {
     output_scale_ = scales.output;
     largest_.row(0) = largest_.row(0).cwiseMax(norms.transpose());
     largest_.row(1) = largest_.row(1).cwiseMax(y.row(top_).cwiseAbs());
+  }
+
+  /// As P falls, the same error in it stands for a larger one in the weights.
+  void shrink(const Matrix<Real>& from, const Matrix<Real>& to, Matrix<Real>& sizes) const override {
+    const Vector<Real> norms = norms_at(from);
+    const Vector<Real> before = outside_at(from, norms);
+    const Vector<Real> after = outside_at(to, norms);
+    const auto share = [&](Index i) { return after(i) < before(i) ? after(i) / before(i) : 1; };
+    for (Index i = 0; i < students_; ++i) {
+      for (Index k = 0; k < students_; ++k) sizes(inside_ + k, i) *= (std::max)(share(i), share(k));
+    }
   }
 
   /// Weight decay can shrink a neuron without end. Before its squared norm underflows, it becomes zero.
@@ -197,12 +207,18 @@ class OrderParameterField final : public VectorField<Real> {
     Vector<Real> slopes;  ///< the size of aᵢ σ′(zᵢ)
   };
 
+  /// A step's error can leave Pᵢᵢ below 0. Its size must then count too, or no step would be short enough.
   Vector<Real> norms_at(const Matrix<Real>& y) const {
     Vector<Real> norms(students_);
     for (Index i = 0; i < students_; ++i) {
-      norms(i) = std::sqrt(y.col(i).head(inside_).squaredNorm() + std::max<Real>(y(inside_ + i, i), 0));
+      norms(i) = std::sqrt(y.col(i).head(inside_).squaredNorm() + std::abs(y(inside_ + i, i)));
     }
     return norms;
+  }
+
+  /// The students' norms outside the teachers' span, as far as rounding resolves them.
+  Vector<Real> outside_at(const Matrix<Real>& y, const Vector<Real>& norms) const {
+    return y.middleRows(inside_, students_).diagonal().cwiseAbs().cwiseSqrt() + std::sqrt(epsilon<Real>()) * norms;
   }
 
   /// With μᵢ = ½ Qᵢᵢ′ / Qᵢᵢ, A′ loses A μ and P′ loses μ P + P μ.
