@@ -102,12 +102,15 @@ class CovarianceFactoring {
   }
 
   /// An eigenvalue is rounding if it is within the solver's error, or that of floats, or if a negative one is as large.
+  /// Of a few null eigenvalues the negative ones may all be small by chance, so within the error of floats they count
+  /// for more.
   Matrix<Scalar> factor(const Eigensystem<Scalar>& system, const Vector<Scalar>& units) const {
     using std::sqrt;
     const Index d = units.size();
+    const Scalar of_floats = 2 * float_epsilon_ * sqrt(Scalar(d));
     const Scalar rounding =
         std::max<Scalar>({4 * Scalar(d) * epsilon<Scalar>() * system.values(d - 1), -4 * system.values(0),
-                          in_floats_ ? Scalar(2 * float_epsilon_ * sqrt(Scalar(d))) : Scalar(0)});
+                          in_floats_ ? of_floats : std::min<Scalar>(of_floats, -64 * system.values(0))});
     const Index rank = (system.values.array() > rounding).count();
     if (rank == 0) return Matrix<Scalar>::Zero(d, 1);
     Matrix<Scalar> result(d, rank);
