@@ -38,7 +38,9 @@ void approach(Fold fold) {
       const bool is_saddle = proof.verdict == popgrad::Verdict::saddle;
       const double eigenvalue = precise.eigenvalues[is_saddle ? 0 : fold.flat];
       CHECK(precise.gradient_norm < 1e-24);
-      CHECK(precise.distance <= proof.radius / 2);
+      if (fold.flat == 0) CHECK(precise.move.colwise().norm().maxCoeff() <= proof.radius / 2);
+      // Of a manifold the reference finds the point that is nearest in the Frobenius norm, and not column by column.
+      CHECK(precise.move.norm() <= std::sqrt(static_cast<double>(fold.point.cols())) * proof.radius / 2);
       CHECK(proof.loss.contains(precise.loss));
       CHECK(proof.smallest_eigenvalue.contains(eigenvalue));
       CHECK(is_saddle == (eigenvalue < 0));

@@ -18,7 +18,7 @@ class PreciseNetwork {
   using Point = popgrad::Matrix<Real>;
 
   struct Critical {
-    double distance;  ///< of the farthest column from the start's
+    Eigen::MatrixXd move;  ///< from the start
     double gradient_norm;
     double loss;
     std::vector<double> eigenvalues;  ///< ascending
@@ -36,8 +36,8 @@ class PreciseNetwork {
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(), [&](auto p, auto q) { return abs(modes.values(p)) < abs(modes.values(q)); });
 
-    Critical found{0, 0, 0, {}};
-    for (int step = 0; step < 5; ++step) {
+    Critical found{start, 0, 0, {}};
+    for (int step = 0; step < 8; ++step) {
       std::vector<Real> slope;
       found.gradient_norm = 0;
       for (Eigen::Index p = 0; p < point.size(); ++p) {
@@ -51,9 +51,7 @@ class PreciseNetwork {
         for (Eigen::Index p = 0; p < point.size(); ++p) point(p) -= along * modes.vectors(p, order[rank]);
       }
     }
-    Eigen::MatrixXd move = start;
-    for (Eigen::Index p = 0; p < start.size(); ++p) move(p) = static_cast<double>(point(p) - start(p));
-    found.distance = move.colwise().norm().maxCoeff();
+    for (Eigen::Index p = 0; p < start.size(); ++p) found.move(p) = static_cast<double>(point(p) - start(p));
     found.loss = static_cast<double>(loss(point));
     const auto last = popgrad::detail::eigensystem(hessian(point), Eigen::ComputeEigenvectors);
     for (Eigen::Index p = 0; p < point.size(); ++p) found.eigenvalues.push_back(static_cast<double>(last.values(p)));
