@@ -20,10 +20,10 @@ int main(int count, char** arguments) {
   std::printf("       t          loss    t^3 loss\n");
   for (std::size_t i = 0; i < path.points.size(); ++i) {
     const double loss = landscape.loss(path.points[i]);
-    std::printf("%8.0f  %12.6e  %10.7f\n", times[i], loss, std::pow(times[i], 3) * loss);
+    std::printf("%8.0f  %12.5e  %10.5f\n", times[i], loss, std::pow(times[i], 3) * loss);
     csv << times[i] << ',' << loss << '\n';
   }
-  std::printf("The limit is pi^2/6 = %.6f. The flow %s in %td steps.\n", std::pow(std::acos(-1.0), 2) / 6,
+  std::printf("The limit is pi^2/6 = %.5f. The flow %s in %td steps.\n", std::pow(std::acos(-1.0), 2) / 6,
               to_string(path.status), path.steps);
   return count > 1 && !csv.flush() ? (std::perror(arguments[1]), 1) : 0;
 }
