@@ -95,11 +95,11 @@ class Peer:
         return best
 
     def best(self, start: Array) -> tuple[float, str]:
-        """A method that rounding stops short of the goal counts as done, if it came within a factor of 10⁴."""
+        """A method that rounding stops short of the goal counts as done, if it came within a factor of 1000."""
         found = (float(PATIENCE), "none")
         for method in METHODS:
             seconds, norm = self.run(method, start, found[0])
-            if norm <= 1e4 * GOAL and seconds < found[0]:
+            if norm <= 1000 * GOAL and seconds < found[0]:
                 found = (seconds, method)
         return found
 
