@@ -32,8 +32,7 @@ int main() {
   std::printf("\nThe saddles are proved. Which minima they join rests on floating point.\n");
   for (const auto& [key, saddle] : saddles) {
     const Eigen::MatrixXd nudge = 1e-3 * popgrad::lowest_modes(landscape, saddle, 1).directions[0];
-    const auto [lower, higher] = std::minmax(
-        {popgrad::descend(landscape, saddle + nudge).loss, popgrad::descend(landscape, saddle - nudge).loss});
+    const auto [lower, higher] = std::minmax({loss_below(saddle + nudge), loss_below(saddle - nudge)});
     const auto proof = popgrad::certify(landscape, saddle);
     std::printf("%.6f and %.6f are joined by a ", higher, lower);
     std::cout << proof.verdict << " with loss in " << proof.loss << '\n';

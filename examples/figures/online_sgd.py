@@ -27,10 +27,11 @@ def sgd_spare_students(quick: bool) -> Figure:
     """The loss that label noise leaves, when two students start on two teachers and the rest at zero."""
     landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(2)), popgrad.Erf())
     spare, noise = np.arange(2 if quick else 6), 0.01
+    starts = [np.eye(2, 2 + int(n)) for n in spare]
     figure = new_figure(3.2)
     axes = figure.subplots()
     for rate, color in ((0.05, BLUE), (0.2, ORANGE)):
-        ends = [popgrad.sgd_limit(landscape, np.eye(2, 2 + n), [1e4], rate=rate, label_noise=noise) for n in spare]
+        ends = [popgrad.sgd_limit(landscape, start, [1e4], rate=rate, label_noise=noise) for start in starts]
         axes.plot(spare, [end.loss[0] / (noise**2 * rate) for end in ends], "o", color=color, label=f"rate {rate}")
     axes.plot(spare, (spare + 2 / np.sqrt(3)) / (2 * np.pi), "--", color=GREY, label="first order in the rate")
     axes.set(xlabel="spare students", ylabel=r"final loss / ($\nu^2$ rate)", ylim=(0, None))

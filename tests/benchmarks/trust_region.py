@@ -86,7 +86,7 @@ class Peer:
                 best = (seconds, norm)
             if seconds > patience or norm <= GOAL:
                 raise Finished
-            return loss, gradient
+            return float(loss), gradient
 
         derivative, options = METHODS[method]
         second: Any = {derivative: self.second[derivative]} if derivative else {}

@@ -10,8 +10,8 @@ namespace {
 template <class Scalar>
 double plain_product_error(const Eigen::MatrixXd& students, const Eigen::MatrixXd& teachers) {
   using Wide = popgrad::Matrix<long double>;
-  const popgrad::Matrix<Scalar> own = students.cast<Scalar>();
-  const popgrad::Matrix<Scalar> other = teachers.cast<Scalar>();
+  const popgrad::Matrix<Scalar>& own = students.cast<Scalar>();
+  const popgrad::Matrix<Scalar>& other = teachers.cast<Scalar>();
   const popgrad::Matrix<Scalar> direction = support::gaussian(students.rows(), students.cols(), 9).cast<Scalar>();
   const Wide expected =
       popgrad::hessian_times(Wide(own.template cast<long double>()), Wide(other.template cast<long double>()),

@@ -4,7 +4,7 @@ For x >= 0 let t = (x - 4) / (x + 4). Then (x + 4) Phi(-x) / phi(x) is smooth on
 at Chebyshev points.
 """
 
-import mpmath  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import mpmath
 
 TERMS = 24
 

@@ -23,7 +23,7 @@ Scalar size_on_line(const std::function<Scalar(const Scalar&)>& f, const Scalar&
   const Scalar reach = abs(bias) + norm;
   Scalar size = std::max<Scalar>(at(std::min<Scalar>(reach, Scalar(0.5))), at(reach));
   for (int x = 2; x <= 16; x *= 2) {
-    const Scalar farther = at(Scalar(abs(bias) + x * norm)) * exp(Scalar(-x * x / 4));
+    const Scalar farther = at(Scalar(abs(bias) + x * norm)) * exp(Scalar(-x * x / 4.0));
     if (!(farther > size && is_finite(farther))) break;
     size = farther;
   }
