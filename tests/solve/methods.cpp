@@ -138,6 +138,19 @@ TEST_CASE("TrustRegion takes a sphere, and a landscape without products") {
   CHECK(distance(end.point.cwiseAbs2(), -wells.curvatures) < 1e-8);
 }
 
+TEMPLATE_TEST_CASE("A method with no step ends soon where the least loss is at infinity, and says so", "",
+                   popgrad::GradientFlow, popgrad::TrustRegion) {
+  // A GELU neuron comes ever nearer to a ReLU one as its weight grows and its top weight shrinks.
+  popgrad::NetworkOptions<double> relu_teacher;
+  relu_teacher.teacher_activation = popgrad::Relu{};
+  const popgrad::NetworkLandscape<double> landscape({MatrixXd::Identity(2, 2)}, popgrad::Gelu{}, {true, true, false},
+                                                    {}, relu_teacher);
+  const auto run = popgrad::descend(landscape, Eigen::Vector3d(1, 0.5, 1), TestType{}, so_many_steps(20'000, 1));
+  CAPTURE(run.point, run.steps);
+  CHECK(run.status == Status::unresolved);
+  CHECK_THAT(run.reason, support::contains("leaving for infinity"));
+}
+
 TEST_CASE("A census records its method, takes its steps, and merges with no other") {
   const popgrad::Landscape<double> landscape(MatrixXd::Identity(3, 3));
   popgrad::CensusOptions options;

@@ -5,6 +5,7 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/solve/methods/method.hpp"
+#include "popgrad/solve/shared/diagnosis.hpp"
 #include "popgrad/solve/shared/gradient_field.hpp"
 
 namespace popgrad {
@@ -35,7 +36,7 @@ class Steps<GradientFlow, Scalar> final : public Stepper<Scalar> {
   }
 
   Steps(const GradientFlow& method, const Frame<Scalar>& frame, double /*step*/)
-      : run_(frame, tolerance_or_default<Scalar>(method.tolerance, 0.5)) {}
+      : frame_(frame), run_(frame, tolerance_or_default<Scalar>(method.tolerance, 0.5)) {}
 
   Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& /*gradient*/, const Scalar& /*norm*/) override {
     Integrator<Scalar>& integrator = run_.integrator();
@@ -49,11 +50,12 @@ class Steps<GradientFlow, Scalar> final : public Stepper<Scalar> {
     return {distance};
   }
 
-  std::string diagnosis(Status status, const Matrix<Scalar>& /*end*/, Index /*count*/) const override {
-    return why_ended(status, neuron_);
+  std::string diagnosis(Status status, const Matrix<Scalar>& end, Index /*count*/) const override {
+    return why_ended(frame_, status, end, neuron_);
   }
 
  private:
+  const Frame<Scalar>& frame_;
   FlowRun<Scalar> run_;
   Index neuron_ = -1;
 };

@@ -67,16 +67,6 @@ Vector<Scalar> row_steps(const Frame<Scalar>& frame, double step) {
   return frame.rates() * Scalar(std::ldexp(step, frame.rate_exponent()));
 }
 
-/// The diagnosis of a method that chooses its own steps, and so always lowers the loss.
-inline std::string why_ended(Status status, Index zero_neuron) {
-  if (status == Status::diverged) return "the weights are leaving for infinity";
-  if (status == Status::zero_neuron)
-    return concatenate("neuron ", zero_neuron, " reached zero, where the loss has a kink");
-  if (status == Status::unresolved)
-    return "rounding hides any further descent, but the gradient is above its tolerance";
-  return {};
-}
-
 inline void check_decay_factor(const char* function, const char* name, double factor) {
   check_option(factor >= 0 && factor < 1, function, name, factor, "at least 0 and below 1");
 }

@@ -4,6 +4,7 @@
 #include "popgrad/solve/methods/method.hpp"
 #include "popgrad/solve/methods/trust_step.hpp"
 #include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/diagnosis.hpp"
 #include "popgrad/solve/shared/eigenpairs.hpp"
 
 namespace popgrad {
@@ -26,11 +27,13 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   static std::string described(const char* /*function*/, TrustRegion /*method*/) { return "TrustRegion"; }
 
   Steps(TrustRegion /*method*/, const Frame<Scalar>& frame, double /*step*/)
-      : problem_(frame.problem()),
+      : frame_(frame),
+        problem_(frame.problem()),
         radius_(problem_.units(frame.start()).output / Scalar(4 * std::max<Index>(1, frame.start().cols()))),
         is_dense_(frame.start().size() <= 64) {}
 
   Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& gradient, const Scalar& /*norm*/) override {
+    if (is_escaping(point)) return {Scalar(0), Status::unresolved};
     const Units<Scalar> units = problem_.units(point);
     const Matrix<Scalar>& slopes = units.typical_slopes;
     const Matrix<Scalar> slope = over_slopes(gradient, slopes);
@@ -91,8 +94,8 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
     return none;
   }
 
-  std::string diagnosis(Status status, const Matrix<Scalar>& /*end*/, Index /*count*/) const override {
-    return why_ended(status, neuron_);
+  std::string diagnosis(Status status, const Matrix<Scalar>& end, Index /*count*/) const override {
+    return why_ended(frame_, status, end, neuron_);
   }
 
  private:
@@ -105,6 +108,20 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   }
 
   static Scalar loss_noise(const Units<Scalar>& units) { return 256 * epsilon<Scalar>() * units.output * units.output; }
+
+  /// Whether, in the last half of 256, 512, ... steps, a neuron far longer than ordinary has grown by a fifth while the
+  /// loss fell by less than a thousandth. Its gradient would take millions of steps to meet the tolerance.
+  bool is_escaping(const Matrix<Scalar>& point) {
+    using std::abs;
+    if (++steps_ < next_look_) return false;
+    next_look_ *= 2;
+    const Scalar loss = problem_.loss(point);
+    const Scalar fall = std::exchange(loss_then_, loss) - loss;
+    const Vector<Scalar> norms = std::exchange(norms_then_, column_norms(point));
+    const Index neuron = outgrown_neuron(frame_, point);
+    return neuron >= 0 && norms.size() > 0 && norms_then_(neuron) > Scalar(1.2) * norms(neuron) &&
+           1000 * fall < abs(loss);
+  }
 
   /// By products, until those of one step cost more than a factorisation would.
   Matrix<Scalar> model_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& slope, const Units<Scalar>& units) {
@@ -128,12 +145,17 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
     return {(point - trial).norm()};
   }
 
+  const Frame<Scalar>& frame_;
   const Problem<Scalar>& problem_;
   Scalar radius_;
   bool is_dense_;
   std::optional<Scalar> loss_;  ///< at the present point, if it has been computed
   ExactStep<Scalar> exact_;
   Index neuron_ = -1;
+  Index steps_ = 0;
+  Index next_look_ = 128;
+  Scalar loss_then_{0};
+  Vector<Scalar> norms_then_;
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-/// Why gradient descent did not converge, where that can be told.
+/// Why a descent did not converge, where that can be told.
 #pragma once
 
 #include <string>
@@ -30,14 +30,45 @@ Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> poi
   return largest;
 }
 
+/// The longest neuron or top weight of the start and the teacher.
+template <class Scalar>
+Scalar ordinary_norm(const Problem<Scalar>& problem, const Matrix<Scalar>& start) {
+  const Network<Scalar>& teacher = problem.traits().teacher;
+  return (std::max)({largest_entry(column_norms(start)), largest_entry(column_norms(teacher.weights)),
+                     problem.traits().layers.top ? largest_entry(teacher.top) : Scalar(0)});
+}
+
+/// The longest neuron, if it has 16 times the ordinary norm, or -1.
+template <class Scalar>
+Index outgrown_neuron(const Frame<Scalar>& frame, const Matrix<Scalar>& point) {
+  Index longest = -1;
+  if (point.size() == 0) return longest;
+  return column_norms(point).maxCoeff(&longest) > 16 * ordinary_norm(frame.problem(), frame.start()) ? longest : -1;
+}
+
+template <class Scalar>
+std::string escape_of(const Frame<Scalar>& frame, const Matrix<Scalar>& end, Index neuron) {
+  return concatenate("the weights seem to be leaving for infinity: the norm of neuron ", neuron, " has grown to ",
+                     frame.lift(end).col(neuron).norm());
+}
+
+/// The diagnosis of a method that chooses its own steps, and so always lowers the loss.
+template <class Scalar>
+std::string why_ended(const Frame<Scalar>& frame, Status status, const Matrix<Scalar>& end, Index zero_neuron) {
+  if (status == Status::diverged) return "the weights are leaving for infinity";
+  if (status == Status::zero_neuron)
+    return concatenate("neuron ", zero_neuron, " reached zero, where the loss has a kink");
+  if (status != Status::unresolved) return {};
+  if (const Index neuron = outgrown_neuron(frame, end); neuron >= 0) return escape_of(frame, end, neuron);
+  return "rounding hides any further descent, but the gradient is above its tolerance";
+}
+
 /// A neuron that is twice as long as the start and the teacher and still grows, or -1. On the way to infinity the speed
 /// falls like t^−p with p near 1 or below, where a run that converges has a p that grows with t.
 template <class Scalar>
 Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Matrix<Scalar>& end,
                       const Vector<Scalar>& steps, Index count) {
-  const Network<Scalar>& teacher = problem.traits().teacher;
-  const Scalar ordinary = (std::max)({largest_entry(column_norms(start)), largest_entry(column_norms(teacher.weights)),
-                                      problem.traits().layers.top ? largest_entry(teacher.top) : Scalar(0)});
+  const Scalar ordinary = ordinary_norm(problem, start);
   Matrix<Scalar> gradient = end;
   Matrix<Scalar> next = end;
   problem.gradient(end, gradient);
@@ -70,9 +101,7 @@ std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matr
   if (has_diverged) return "the weights are leaving for infinity";
   const Index neuron =
       escaping_neuron(frame.problem(), frame.start(), end, Vector<Scalar>(steps * Scalar(gain)), count);
-  if (neuron < 0) return {};
-  return concatenate("the weights seem to be leaving for infinity: the norm of neuron ", neuron, " is ",
-                     frame.lift(end).col(neuron).norm(), ", and still grows");
+  return neuron < 0 ? "" : escape_of(frame, end, neuron);
 }
 
 }  // namespace popgrad::detail
