@@ -8,9 +8,8 @@ import jax
 import jax.numpy as jnp
 import jax.scipy.special
 import numpy as np
-import scipy.integrate
-import scipy.special
 from peers import Array, best_microseconds, seconds
+from scipy import integrate, special  # type: ignore[import-untyped, unused-ignore]
 
 RUNS = 16
 
@@ -43,7 +42,7 @@ class Experiment:
         def in_numpy(steps: int) -> None:
             runs = start
             for _ in range(steps):
-                runs = self.step(np, scipy.special.erf, runs, random.standard_normal(shape))
+                runs = self.step(np, special.erf, runs, random.standard_normal(shape))
 
         def jax_step(number: int, runs: Array) -> Array:
             draws = jax.random.normal(jax.random.fold_in(key, number), shape)
@@ -89,7 +88,7 @@ class Experiment:
 
         def solve() -> None:
             start = (neurons.T @ neurons).ravel()
-            path = scipy.integrate.solve_ivp(velocity, (0, times[-1]), start, "DOP853", times, rtol=1e-9, atol=1e-11)
+            path = integrate.solve_ivp(velocity, (0, times[-1]), start, "DOP853", times, rtol=1e-9, atol=1e-11)
             ends.append(path.y[:, -1].reshape(size, size)[:k, :k])
 
         return 1e6 * min(seconds(solve) for _ in range(2)), ends[-1]

@@ -100,6 +100,16 @@ TEMPLATE_TEST_CASE("The vector arcsine keeps its relative accuracy, whatever the
   }
 }
 
+TEST_CASE("The vector exponential keeps its relative accuracy over its whole range") {
+  using Vec = popgrad::detail::Lanes<double>;
+  for (int n = -7000; n <= 7000; ++n) {
+    const double x = n / 10.0;
+    const double found = popgrad::detail::exponential(Vec::all(x)).sum() / Vec::size;
+    CAPTURE(x);
+    REQUIRE(std::abs(found / std::exp(static_cast<long double>(x)) - 1) <= 4 * std::numeric_limits<double>::epsilon());
+  }
+}
+
 TEST_CASE("The tile agrees with the plain sum over pairs") {
   CHECK(support::worst_tile_error<popgrad::detail::Lanes<double>>() <= 64);
   CHECK(support::worst_tile_error<popgrad::detail::Lanes<float>>() <= 64);

@@ -1,6 +1,7 @@
 /// A portable vector of floats or doubles: AVX-512, AVX2, SSE2, NEON or one scalar, as Eigen finds the target.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "popgrad/core/types.hpp"
@@ -22,8 +23,10 @@
 /// Vector code is only fast once inlined, and only quick to compile for debugging if it is not.
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define POPGRAD_INLINE __attribute__((always_inline)) inline
+#define POPGRAD_FLATTEN __attribute__((flatten))
 #else
 #define POPGRAD_INLINE inline
+#define POPGRAD_FLATTEN
 #endif
 
 namespace popgrad::detail {
@@ -56,7 +59,7 @@ struct Lanes {
   }
 
   /// Transposes a square of `size` vectors in place.
-  static POPGRAD_INLINE void transpose(Lanes (&square)[size]) {
+  POPGRAD_FLATTEN static POPGRAD_INLINE void transpose(Lanes (&square)[size]) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"  // the packet's may_alias, which the block does not need
     Eigen::internal::PacketBlock<Packet, size> block;
@@ -78,7 +81,6 @@ struct Lanes {
   friend POPGRAD_INLINE Lanes larger(Lanes a, Lanes b) { return {Eigen::internal::pmax(a.packet, b.packet)}; }
   friend POPGRAD_INLINE Lanes inverse_sqrt(Lanes a) { return {Eigen::internal::prsqrt(a.packet)}; }
   friend POPGRAD_INLINE Lanes abs(Lanes a) { return {Eigen::internal::pabs(a.packet)}; }
-  friend POPGRAD_INLINE Lanes exp(Lanes a) { return {Eigen::internal::pexp(a.packet)}; }
 
   /// `then` where a < b, and `otherwise` elsewhere.
   friend POPGRAD_INLINE Lanes if_less(Lanes a, Lanes b, Lanes then, Lanes otherwise) {
@@ -137,6 +139,26 @@ POPGRAD_INLINE Vec polynomial(const Vec& t) {
     parts[n % 4] = n >= count - 4 ? coefficient : multiply_add(parts[n % 4], fourth, coefficient);
   }
   return multiply_add(multiply_add(parts[3], t, parts[2]), square, multiply_add(parts[1], t, parts[0]));
+}
+
+inline constexpr std::array<double, 16> inverse_factorials = [] {
+  std::array<double, 16> inverses{1};
+  for (std::size_t n = 1; n < inverses.size(); ++n) inverses[n] = inverses[n - 1] / static_cast<double>(n);
+  return inverses;
+}();
+
+/// eˣ, for |x| ≤ 700.
+template <class Vec>
+POPGRAD_FLATTEN POPGRAD_INLINE Vec exponential(const Vec& x) {
+  static_assert(std::is_same_v<typename Vec::Scalar, double>);
+#ifdef EIGEN_VECTORIZE_AVX512
+  // Eigen 3.4 divides, and multiplies by 2ⁿ in twenty instructions. Here x = n ln 2 + r, with ln 2 in two parts.
+  const Vec n{_mm512_roundscale_pd((x * Vec::all(1.4426950408889634)).packet, _MM_FROUND_TO_NEAREST_INT)};
+  const Vec r = multiply_add(n, Vec::all(-2.3190468138462996e-17), multiply_add(n, Vec::all(-0.6931471805599453), x));
+  return {_mm512_scalef_pd(polynomial<inverse_factorials>(r).packet, n.packet)};
+#else
+  return {Eigen::internal::pexp(x.packet)};
+#endif
 }
 
 /// Writes the transpose of a square of Vec::size rows.

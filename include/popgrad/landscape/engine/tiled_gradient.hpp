@@ -50,7 +50,9 @@ class TiledGradient {
     if (!is_huge_ && Few::suits(students.rows(), students.cols(), teachers_.count()) &&
         Few::write(
             students, teachers_, result,
-            [&](Index i, Scalar squared_norm) { return plain_scaling(squared_norm, top(i)); },
+            [&](Index i, Scalar squared_norm) {
+              return is_plain_square(squared_norm) ? std::optional(plain_scaling(squared_norm, top(i))) : std::nullopt;
+            },
             [&](Index i) { return top(i) * (1 / (2 * pi<Scalar>())); })) {
       return;
     }
@@ -88,11 +90,10 @@ class TiledGradient {
     TileSums<ReluTileKernel<Scalar>, Vec> sums;
   };
 
-  /// NaN, infinity and zero all give nothing, so ordinary neurons need no other check.
-  static POPGRAD_INLINE std::optional<TileScaling<Scalar>> plain_scaling(Scalar squared_norm, Scalar top) {
-    if (!is_plain_square(squared_norm)) return std::nullopt;
+  /// For a plain square. NaN, infinity and zero are none, so ordinary neurons need no other check.
+  static POPGRAD_INLINE TileScaling<Scalar> plain_scaling(Scalar squared_norm, Scalar top) {
     const Scalar norm = Eigen::numext::sqrt(squared_norm);
-    return TileScaling<Scalar>{1, 1 / norm, top * norm};
+    return {1, 1 / norm, top * norm};
   }
 
   /// Packs neurons with masses c_p |u_p| / unit. Returns false if a sum of them could overflow.
@@ -100,7 +101,7 @@ class TiledGradient {
                    const TopWeights<Scalar>& top, Scalar unit, TileNeurons<Vec>& packed) {
     bool is_safe = true;
     packed.assign(neurons, [&](Index p, Scalar squared_norm) {
-      if (const auto by = plain_scaling(squared_norm, top(p)); by && unit == 1) return *by;
+      if (unit == 1 && is_plain_square(squared_norm)) return plain_scaling(squared_norm, top(p));
       return careful_scaling(function, name, neurons, p, top(p), unit, is_safe);
     });
     return is_safe;

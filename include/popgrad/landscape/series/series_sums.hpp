@@ -20,11 +20,11 @@ class SeriesSums {
 
   /// ½ E student² − E[student · teacher], without output biases.
   double loss() const {
-    std::vector<double> parts(round_up(students_.count(), Vec::size));
+    Vector<double> parts(round_up(students_.count(), Vec::size));
     sum<false>(Vec::all(0), nullptr, [&](Index first, const Vec& own, const StudentMeans<Vec>& means) {
       (Vec::load(students_.top() + first) * multiply_add(Vec::all(-0.5), own, means.value)).store(&parts[first]);
     });
-    return Eigen::Map<const Vector<double>>(parts.data(), students_.count()).sum();
+    return parts.head(students_.count()).sum();
   }
 
   /// The gradient as standard columns, where the residual has the further term `constant`. For a Dual it is the

@@ -16,7 +16,7 @@ struct NormalLanes {
 
   static POPGRAD_INLINE NormalLanes at(const Vec& h) {
     const Vec x = if_less(abs(h), Vec::all(horizon), abs(h), Vec::all(horizon));
-    const Vec bell = Vec::all(0.3989422804014327) * exp(Vec::all(-0.5) * x * x);
+    const Vec bell = Vec::all(0.3989422804014327) * exponential(Vec::all(-0.5) * x * x);
     return {times_sign(x, h), if_less(x, Vec::all(horizon), bell, Vec::all(0))};
   }
 

@@ -12,24 +12,22 @@
 
 namespace popgrad::detail {
 
-/// With h_n = scale_n y_n the recurrence is y_{n+1} = step_n h y_n − y_{n−1}, which saves a product and cannot
-/// overflow.
+/// Within a chunk from m on, y_n = G_n √(n!/m!) has the recurrence y_{n+1} = −r h y_n − n r² y_{n−1}, with no root.
 struct HermiteRecurrence {
-  std::vector<double> step;
-  std::vector<double> scale;
+  std::vector<double> scale;         ///< √(m!/n!)
+  std::vector<double> carry;         ///< for each chunk, the same at n = m + chunk_terms
   std::vector<double> inverse_root;  ///< 1/√(n + 1)
 
   static const HermiteRecurrence& get() {
     static const HermiteRecurrence tables = [] {
       HermiteRecurrence made;
       long double scale = 1;
-      long double next = 1;
       for (Index n = 0; n < stored_terms(most_chunks); ++n) {
         const long double root = std::sqrt(static_cast<long double>(n + 1));
-        made.step.push_back(static_cast<double>(scale / (next * root)));
         made.scale.push_back(static_cast<double>(scale));
         made.inverse_root.push_back(static_cast<double>(1 / root));
-        scale = std::exchange(next, scale * root / std::sqrt(static_cast<long double>(n + 2)));
+        scale /= root;
+        if ((n + 1) % chunk_terms == 0) made.carry.push_back(static_cast<double>(std::exchange(scale, 1)));
       }
       return made;
     }();
@@ -59,8 +57,8 @@ class RampExpansion {
   struct Component {
     Vec drift;   ///< −r h
     Vec square;  ///< r²
-    Vec last;    ///< weight · G_n/scale_n
-    Vec before;  ///< the same at n − 1, times −r²
+    Vec last;    ///< weight · y_n
+    Vec before;  ///< the same at n − 1, times −n r²
     Vec tail;    ///< weight · rⁿ
   };
 
@@ -127,23 +125,23 @@ class RampExpansion {
     (length * slope).store(out + Vec::size);
   }
 
-  /// Adds a component's next chunk to `sums`.
-  static POPGRAD_INLINE void advance(Component& component, const Vec& negligible, const double* steps,
+  /// Adds a component's chunk from n on to `sums`.
+  static POPGRAD_INLINE void advance(Component& component, const Vec& negligible, const Vec& n, const Vec& carry,
                                      Vec (&sums)[chunk_terms]) {
     const Vec drift = component.drift;
-    const Vec minus_square = Vec::all(0) - component.square;
+    const Vec square = component.square;
     Vec last = if_less(negligible, component.tail, component.last, Vec::all(0));
     Vec before = if_less(negligible, component.tail, component.before, Vec::all(0));
+    Vec factor = (Vec::all(0) - n) * square;
     POPGRAD_UNROLL
-    for (int k = 0; k < chunk_terms; ++k) {
-      sums[k] = sums[k] + last;
-      const Vec next = multiply_add(drift * Vec::all(steps[k]), last, before);
-      before = minus_square * last;
-      last = next;
+    for (Vec& sum : sums) {
+      sum = sum + last;
+      factor = factor - square;
+      last = multiply_add(drift, last, std::exchange(before, factor * last));
     }
-    component.last = last;
-    component.before = before;
-    component.tail = component.tail * decay_per_chunk(minus_square);
+    component.last = carry * last;
+    component.before = carry * before;
+    component.tail = component.tail * decay_per_chunk(square);
   }
 
   void expand(const NeuronLaws& neurons, Index first, double tolerance, const std::vector<double>& partner_tails,
@@ -173,7 +171,7 @@ class RampExpansion {
       Vec tail = Vec::all(0);
       for (Component* component = begin; component != end; ++component) {
         tail = tail + if_less(negligible, component->tail, component->tail, Vec::all(0));
-        advance(*component, negligible, &tables.step[n], sums);
+        advance(*component, negligible, Vec::all(static_cast<double>(n)), Vec::all(tables.carry[chunk]), sums);
       }
       (Vec::all(amplitude()) * tail).store(series.tails(chunk) + first);
 
