@@ -46,7 +46,7 @@ class Problem:
         weights = random.normal(scale=self.d**-0.5, size=(self.d, self.k))
         self.teacher = np.vstack([weights, random.choice([-1.0, 1.0], self.k), random.normal(scale=0.5, size=self.k)])
         self.student = self.teacher + random.normal(scale=0.1 * self.d**-0.5, size=self.teacher.shape)
-        self.direction = random.normal(size=self.teacher.shape)
+        self.direction: Array = random.normal(size=self.teacher.shape)
         for network in (self.teacher, self.student):
             network[:-2] *= self.norm
             network[-1] *= self.has_biases

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import jax.scipy.special
 import numpy as np
 from peers import Array, best_microseconds, seconds
-from scipy import integrate, special  # type: ignore[import-untyped, unused-ignore]
+from scipy import integrate, special
 
 RUNS = 16
 
