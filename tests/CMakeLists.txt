@@ -105,6 +105,7 @@ if(MPFI_INCLUDE_DIR AND mpfi_LIBRARY)
   target_include_directories(test_certify PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 else()
   add_skipped_test("certify: intervals and certificates" "MPFI is not installed")
+  set_tests_properties("certify: intervals and certificates" PROPERTIES LABELS proof)
 endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples example_programs)
