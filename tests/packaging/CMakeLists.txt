@@ -95,7 +95,7 @@ add_refusal_test("intervals refuse to compile under -ffast-math" "error[^\n]*fas
 add_refusal_test("a default order by rows stops the build" "error[^\n]*EIGEN_DEFAULT_TO_ROW_MAJOR"
                  ${compile} -DEIGEN_DEFAULT_TO_ROW_MAJOR -E -o /dev/null ${here}/uses_intervals.cpp)
 add_refusal_test("the macros min and max stop the build" "error[^\n]*NOMINMAX"
-                 ${compile} -Dmax=greater -E -o /dev/null ${here}/uses_intervals.cpp)
+                 ${compile} -include ${here}/defines_max.hpp -E -o /dev/null ${here}/uses_intervals.cpp)
 add_refusal_test("popgrad::compiled refuses a file whose matrices are aligned differently" "must_share_march"
                  ${compile} -DPOPGRAD_COMPILED -DEIGEN_MAX_ALIGN_BYTES=128 -pthread ${here}/link_first.cpp
                  ${here}/link_second.cpp $<TARGET_FILE:popgrad_compiled> -o misaligned)
