@@ -52,7 +52,7 @@ PairMoments<Scalar> integrate_moments(const Pointwise<Scalar>& sigma, const Poin
   // A kink adds kink · δ(z) to σ″.
   if (need == Need::hessian && sigma.kink != 0 && abs(pair.bias) < pair.norm * normal_horizon<Scalar>()) {
     const Scalar s = -pair.bias / pair.norm;
-    m.tail(6) +=
+    m.template tail<6>() +=
         moments_given(s, Scalar(sigma.kink * normal_density(s) / pair.norm), other_given(s), 0).transpose().array();
   }
   const auto six = [&](int c) -> HermiteMoments<Scalar> {
