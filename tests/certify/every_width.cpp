@@ -2,6 +2,10 @@
 #include <popgrad/certify/block.hpp>
 #include <popgrad/landscape/landscape.hpp>
 
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
 #include "every_width/theorem.hpp"
 #include "support/catch.hpp"
 
@@ -55,6 +59,16 @@ TEST_CASE("The proof of a spurious minimum fails at k = 5, where the family is a
   CHECK(every_width::enclose(branch, 5, 5).smallest_eigenvalue < 0);
   CHECK_FALSE(every_width::enclose(branch, 5, 8).is_spurious_minimum());
 }
+
+#ifdef __SSE2__
+TEST_CASE("The proof for every k refuses a processor that flushes tiny numbers to zero") {
+  const every_width::Branch branch(5);
+  const unsigned usual = _mm_getcsr();
+  _mm_setcsr(usual | 0x8000U);
+  CHECK_REFUSED(every_width::enclose(branch, 6, 6), std::runtime_error, "flushes subnormal numbers");
+  _mm_setcsr(usual);
+}
+#endif
 
 TEST_CASE("The bounds for every k hold those of certify at single widths") {
   const every_width::Branch branch;
