@@ -47,3 +47,16 @@ TEST_CASE("Newton's method keeps within its radius, and says when it found nothi
   CHECK(popgrad::newton(landscape, 0 * start).status == Status::zero_neuron);
   CHECK_REFUSED(popgrad::newton(landscape, start, {-1}), std::invalid_argument, "newton: radius is -1");
 }
+
+TEST_CASE("A Newton step solves its system where conjugate residuals break down or are slow") {
+  // With the curvatures ±1 and a gradient of ones, rᵀ H r is 0 at once. The others span 12 decades, in both signs.
+  const Index n = GENERATE(2, 200);
+  Eigen::VectorXd curvatures(n);
+  for (Index k = 0; k < n; ++k)
+    curvatures(k) = (k % 2 == 0 ? 1 : -1) * (n == 2 ? 1 : std::pow(1e-12, static_cast<double>(k) / 200));
+  const support::Quadratic bowl{curvatures, 0};
+  const MatrixXd ones = MatrixXd::Ones(n, 1);
+  const popgrad::detail::ProblemOf<support::Quadratic> problem(bowl);
+  const MatrixXd move = popgrad::detail::newton_move<double>(problem, ones, ones, ones, 0);
+  CHECK(distance(move.cwiseProduct(curvatures), ones) <= 16 * support::eps);
+}

@@ -22,7 +22,7 @@ Certificate<Matrix<Scalar>> certify_near(const DenseProblem<Scalar>& problem,
     result = OrbitProof<Scalar>(problem, network, apart).run();
     if (result.verdict != Verdict::undecided) return result;
     if (const Merging<Scalar> merged(network, problem.form(), Scalar(1e-6));
-        merged.surplus() > 0 && merged.network.neurons.allFinite()) {
+        merged.surplus() > 0 && all_finite(merged.network.neurons)) {
       result = OrbitProof<Scalar>(problem, network, merged).run();
       if (result.verdict != Verdict::undecided) return result;
       result.reason.insert(0, "students are parallel, or nearly so; ");
@@ -37,14 +37,14 @@ Residual<Scalar> signed_neurons(const Network<Scalar>& student, const Network<Sc
   const Index students = student.weights.cols();
   const Vector<Scalar> teacher_top = or_constant(teacher.top, teacher.weights.cols(), 1);
   Residual<Scalar> network = plain_residual<Scalar>(student.weights, teacher.weights);
-  network.top.head(students) = or_constant(student.top, students, 1);
+  paste(or_constant(student.top, students, 1), network.top, 0);
   Index count = students;
   for (Index q = 0; q < teacher_top.size(); ++q) {
-    if (teacher_top(q) == 0 || teacher.weights.col(q).isZero(0)) continue;
-    network.neurons.col(count) = teacher.weights.col(q);
+    if (teacher_top(q) == 0 || largest_entry(teacher.weights.col(q)) == 0) continue;
+    paste(teacher.weights.col(q), network.neurons, 0, count);
     network.top(count++) = -teacher_top(q);
   }
-  return {network.neurons.leftCols(count), network.top.head(count), students};
+  return {columns_of(network.neurons, 0, count), rows_of(network.top, 0, count), students};
 }
 
 /// Throws std::invalid_argument for a network that has no certificates.
@@ -59,7 +59,7 @@ NetworkForm certified_form(const NetworkSpec<Scalar>& spec) {
   require(spec.coordinates.is_white() && !spec.coordinates.has_mean(),
           "has inputs with a mean or a covariance; certificates need standard ones");
   require(spec.coordinates.trained().weights, "has fixed weights; certificates need trained ones");
-  require(!spec.coordinates.trained().biases && spec.fixed.biases.isZero(0) && spec.teacher.biases.isZero(0),
+  require(!spec.coordinates.trained().biases && is_all(spec.fixed.biases, 0) && is_all(spec.teacher.biases, 0),
           "has biases; certificates need them all fixed at 0");
   require(spec.output_bias == OutputBias::fixed && spec.fixed.output_bias == spec.teacher.output_bias,
           "has an output bias that is optimal or not the teacher's; certificates need the teacher's");
@@ -77,10 +77,10 @@ Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, cons
                            max_certify_size, " entries, not counting the dimensions beyond K + M + 1. ",
                            "A symmetric point may have any size: see find_blocks");
   }
-  const Matrix<Scalar> given = point;
+  const Matrix<Scalar> given = rows_of(point, 0, point.rows());
   landscape.traits().check("certify", given);
   const auto zero_student = [&](const Matrix<Scalar>& at) {
-    return form.is_erf ? -1 : first_zero_column(at.topRows(spec.coordinates.dimension()));
+    return form.is_erf ? -1 : first_zero_column(rows_of(at, 0, spec.coordinates.dimension()));
   };
   if (const Index zero = zero_student(given); zero >= 0) {
     return undecided(given, "student ", zero, " is zero, where the loss has no derivative");
@@ -90,7 +90,7 @@ Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, cons
   const Polished<Scalar> found =
       polish(frame.problem(), frame.start(), options.polish_radius * scaled_length(frame.problem(), frame.start()));
   std::optional<Matrix<Scalar>> start = options.polish_radius > 0 ? frame.lift(found.point) : given;
-  if (!(found.gradient_norm <= 1e-8 * frame.problem().units(found.point).output) || !start->allFinite() ||
+  if (!(found.gradient_norm <= 1e-8 * frame.problem().units(found.point).output) || !all_finite(*start) ||
       zero_student(*start) >= 0) {
     start.reset();
   }

@@ -3,41 +3,10 @@
 
 #include <cmath>
 
+#include "popgrad/core/entries.hpp"
 #include "popgrad/core/scalar.hpp"
-#include "popgrad/core/types.hpp"
 
 namespace popgrad::detail {
-
-/// A longer sum is split in halves. Equal terms round alike, so the error of one running sum can grow like its length.
-inline constexpr Index longest_running_sum = 1024;
-
-template <class Derived>
-typename Derived::Scalar sum_by_halves(const Eigen::MatrixBase<Derived>& x, Index first, Index count) {
-  if (count <= longest_running_sum) return x.segment(first, count).sum();
-  return sum_by_halves(x, first, count / 2) + sum_by_halves(x, first + count / 2, count - count / 2);
-}
-
-/// The norm of the vector with the entries entry(0), …, entry(size − 1). For wide scalars and intervals, on which
-/// Eigen's expressions gain no speed and cost compile time.
-template <class Scalar, class Entry>
-Scalar norm_by_entries(Index size, const Entry& entry) {
-  using std::sqrt;
-  Scalar sum(0);
-  for (Index k = 0; k < size; ++k) sum += Eigen::numext::abs2<Scalar>(entry(k));
-  return sqrt(sum);
-}
-
-/// The norm of a vector, to a few ε in any dimension.
-template <class Derived, class Scalar = typename Derived::Scalar>
-Scalar norm_of(const Eigen::MatrixBase<Derived>& x) {
-  if constexpr (!std::is_floating_point_v<Scalar>) {
-    return norm_by_entries<Scalar>(x.size(), [&](Index k) -> Scalar { return x(k % x.rows(), k / x.rows()); });
-  } else if constexpr (Derived::SizeAtCompileTime == Eigen::Dynamic && Derived::IsVectorAtCompileTime) {
-    return std::sqrt(sum_by_halves(x.cwiseAbs2(), 0, x.size()));
-  } else {
-    return x.norm();
-  }
-}
 
 /// An angle θ in [0, π] with its sine and cosine, each to an absolute error of a few ε.
 template <class Scalar>
@@ -56,29 +25,34 @@ Angle<Scalar> angle_from_chords(const Scalar& difference, const Scalar& sum) {
           Scalar((sum - difference) * (sum + difference) / Scalar(4))};
 }
 
-/// The angle between two unit vectors. Unless `with_theta`, only its sine and cosine are set.
-template <bool with_theta = true, class DerivedE, class DerivedF>
-Angle<typename DerivedE::Scalar> angle_between(const Eigen::MatrixBase<DerivedE>& e,
-                                               const Eigen::MatrixBase<DerivedF>& f) {
-  using Scalar = typename DerivedE::Scalar;
+template <bool with_theta, class Scalar>
+Angle<Scalar> angle_between(const Scalar* e, const Scalar* f, Index size) {
   if constexpr (std::is_floating_point_v<Scalar>) {
-    return angle_from_chords<Scalar, with_theta>(norm_of(f - e), norm_of(f + e));
+    return angle_from_chords<Scalar, with_theta>(norm_of_combination<Scalar>(1, f, -1, e, size),
+                                                 norm_of_combination<Scalar>(1, f, 1, e, size));
   } else {
+    // A product with 1 would widen an interval.
     return angle_from_chords<Scalar, with_theta>(
-        norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) - e(k); }),
-        norm_by_entries<Scalar>(e.size(), [&](Index k) -> Scalar { return f(k) + e(k); }));
+        norm_by_entries<Scalar>(size, [&](Index k) -> Scalar { return f[k] - e[k]; }),
+        norm_by_entries<Scalar>(size, [&](Index k) -> Scalar { return f[k] + e[k]; }));
   }
+}
+
+/// The angle between two unit vectors. Unless `with_theta`, only its sine and cosine are set.
+template <bool with_theta = true, class E, class F>
+Angle<typename E::Scalar> angle_between(const E& e, const F& f) {
+  eigen_assert(e.size() == f.size());
+  return angle_between<with_theta>(contiguous(e).data(), contiguous(f).data(), e.size());
 }
 
 /// Sets n, the unit vector at right angles to e towards f. Rounding turns it by about ε / sin θ, and at θ = 0 or π it
 /// is arbitrary, but formulas multiply it by sin θ.
-template <class DerivedE, class DerivedF, class Scalar>
-void set_normal(const Eigen::MatrixBase<DerivedE>& e, const Eigen::MatrixBase<DerivedF>& f, const Angle<Scalar>& angle,
-                Vector<Scalar>& normal) {
-  normal.resize(e.size());
-  for (Index k = 0; k < e.size(); ++k) normal(k) = f(k) - angle.cosine * e(k);
+template <class Scalar>
+void set_normal(const Scalar* e, const Scalar* f, Index size, const Angle<Scalar>& angle, Vector<Scalar>& normal) {
+  normal.resize(size);
+  for (Index k = 0; k < size; ++k) normal(k) = f[k] - angle.cosine * e[k];
   const Scalar length = norm_of(normal);
-  for (Index k = 0; k < e.size(); ++k) normal(k) = UnitEntry<Scalar>::of(normal(k), length);
+  for (Index k = 0; k < size; ++k) normal(k) = UnitEntry<Scalar>::of(normal(k), length);
 }
 
 /// Neurons as directions and norms. A zero neuron has direction zero.
@@ -88,24 +62,30 @@ struct Polar {
   Vector<Scalar> norms;
 };
 
-/// Splits each column into direction and norm, the norm in multiples of `unit`. No square overflows or underflows.
-template <class Derived, class Scalar = typename Derived::Scalar>
-Polar<Scalar> polar(const Eigen::MatrixBase<Derived>& neurons, const Scalar& unit = Scalar(1)) {
-  Polar<Scalar> result{neurons.derived(), Vector<Scalar>(neurons.cols())};
+template <class Scalar>
+Polar<Scalar> polar_of(Matrix<Scalar> neurons, const Scalar& unit) {
+  const Index d = neurons.rows();
+  Vector<Scalar> norms(neurons.cols());
   for (Index p = 0; p < neurons.cols(); ++p) {
-    auto column = result.directions.col(p);
+    Scalar* const column = neurons.data() + p * d;
     Scalar peak(1);
     if constexpr (std::is_floating_point_v<Scalar>) {
       // A power of two, so that dividing by it is exact.
-      const Scalar largest = column.cwiseAbs().maxCoeff();
+      const Scalar largest = largest_entry(column, d);
       if (largest > 0) peak = std::ldexp(Scalar(1), std::ilogb(largest));
-      column /= peak;
+      Eigen::Map<Vector<Scalar>>(column, d) /= peak;
     }
-    const Scalar norm = norm_of(column);
-    for (Index k = 0; k < column.size(); ++k) column(k) = UnitEntry<Scalar>::of(column(k), norm);
-    result.norms(p) = peak / unit * norm;
+    const Scalar norm = norm_of(column, d);
+    for (Index k = 0; k < d; ++k) column[k] = UnitEntry<Scalar>::of(column[k], norm);
+    norms(p) = peak / unit * norm;
   }
-  return result;
+  return {std::move(neurons), std::move(norms)};
+}
+
+/// Splits each column into direction and norm, the norm in multiples of `unit`. No square overflows or underflows.
+template <class Derived, class Scalar = typename Derived::Scalar>
+Polar<Scalar> polar(const Eigen::MatrixBase<Derived>& neurons, const Scalar& unit = Scalar(1)) {
+  return polar_of<Scalar>(neurons.derived(), unit);
 }
 
 /// The norms of `polar`, more quickly.
@@ -117,12 +97,6 @@ Vector<Scalar> column_norms(const Matrix<Scalar>& neurons) {
     if (!(norms(p) > Scalar(0x1p-40) && norms(p) < Scalar(0x1p40))) return polar(neurons).norms;
   }
   return norms;
-}
-
-/// The largest entry in size, or 0 if there is none.
-template <class Derived, class Scalar = typename Derived::Scalar>
-Scalar largest_entry(const Eigen::MatrixBase<Derived>& matrix) {
-  return matrix.size() > 0 ? Scalar(matrix.cwiseAbs().maxCoeff()) : Scalar(0);
 }
 
 }  // namespace popgrad::detail

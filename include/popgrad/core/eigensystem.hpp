@@ -3,7 +3,7 @@
 
 #include <Eigen/Eigenvalues>
 
-#include "popgrad/core/types.hpp"
+#include "popgrad/core/entries.hpp"
 
 namespace popgrad::detail {
 
@@ -12,13 +12,11 @@ namespace popgrad::detail {
 template <class Scalar>
 void reflect(const Scalar* stored, const Scalar& tau, Index first, Matrix<Scalar>& matrix) {
   const Index size = matrix.rows() - first - 1;
-  const Eigen::Map<const Vector<Scalar>> v(stored + 1, size);
   for (Index j = 0; j < matrix.cols(); ++j) {
     Scalar* const column = &matrix(first, j);
-    Eigen::Map<Vector<Scalar>> rest(column + 1, size);
-    const Scalar along = tau * (*column + v.cwiseProduct(rest).sum());
+    const Scalar along = tau * (*column + sum_of_products(stored + 1, column + 1, size));
     *column -= along;
-    rest -= v * along;
+    add_multiple<Scalar>(column + 1, -along, stored + 1, size);
   }
 }
 
@@ -54,13 +52,12 @@ Eigensystem<Scalar> eigensystem(Matrix<Scalar> matrix, Eigen::DecompositionOptio
     const Scalar size = abs(diagonal(k)) + (k + 1 < n ? Scalar(abs(beside(k))) : Scalar(0));
     while (bound < size && bound < Scalar(n)) bound *= 2;
   }
-  diagonal /= bound;
-  beside /= bound;
+  for (Index k = 0; k < n; ++k) diagonal(k) /= bound;
+  for (Index k = 0; k + 1 < n; ++k) beside(k) /= bound;
   Eigen::SelfAdjointEigenSolver<Matrix<Scalar>> solver;
   solver.computeFromTridiagonal(diagonal, beside, wanted);
   Eigensystem<Scalar> result{solver.eigenvalues(), {}, solver.info() == Eigen::Success};
-  result.values *= bound;
-  result.values *= unit;
+  for (Index k = 0; k < n; ++k) result.values(k) = result.values(k) * bound * unit;
   if (wanted != Eigen::ComputeEigenvectors) return result;
 
   result.vectors = solver.eigenvectors();

@@ -1,4 +1,4 @@
-/// The few decompositions that the library asks of Eigen.
+/// Products, bases, ranks and least squares.
 #pragma once
 
 #include <Eigen/QR>
@@ -12,8 +12,8 @@ namespace popgrad::detail {
 template <class Scalar>
 Matrix<Scalar> side_by_side(const Matrix<Scalar>& left, const Matrix<Scalar>& right) {
   Matrix<Scalar> both(left.rows(), left.cols() + right.cols());
-  both.leftCols(left.cols()) = left;
-  both.rightCols(right.cols()) = right;
+  paste(left, both, 0, 0);
+  paste(right, both, 0, left.cols());
   return both;
 }
 
@@ -21,6 +21,17 @@ Matrix<Scalar> side_by_side(const Matrix<Scalar>& left, const Matrix<Scalar>& ri
 template <class Scalar>
 Matrix<Scalar> matrix_product(const Matrix<Scalar>& left, const Matrix<Scalar>& right) {
   return left * right;
+}
+
+/// The product of the first columns of `columns` with `weights`, column by column. It spares a program the compiling of
+/// Eigen's blocked product, which only pays where all three sizes are large.
+template <class Scalar>
+Matrix<Scalar> combinations_of(const Matrix<Scalar>& columns, const Matrix<Scalar>& weights) {
+  Matrix<Scalar> result = Matrix<Scalar>::Zero(columns.rows(), weights.cols());
+  for (Index j = 0; j < weights.cols(); ++j) {
+    for (Index k = 0; k < weights.rows(); ++k) add_multiple(result.col(j), weights(k, j), columns.col(k));
+  }
+  return result;
 }
 
 /// Ascending. Throws, in the name of `function`, if an entry is not finite or the eigensolver fails.
@@ -41,24 +52,55 @@ Vector<Scalar> symmetric_eigenvalues(const Matrix<Scalar>& hessian, const char* 
   return symmetric_eigensystem(hessian, function, Eigen::EigenvaluesOnly).values;
 }
 
-/// The rank-revealing QR of the neurons' directions, so that a short neuron counts as much as a long one.
+/// Makes `vector` a unit vector orthogonal to the first `count` columns of `basis`, which are orthonormal. Returns
+/// false if it lies in their span to rounding: if a second pass still shortens it (Kahan's test).
 template <class Scalar>
-Eigen::ColPivHouseholderQR<Matrix<Scalar>> span_of(const Matrix<Scalar>& neurons, const Scalar& tolerance) {
-  // Eigen's QR needs a column, and a zero one changes no span.
-  Matrix<Scalar> directions = Matrix<Scalar>::Zero(neurons.rows(), neurons.cols() + 1);
-  directions.leftCols(neurons.cols()) = polar(neurons).directions;
-  Eigen::ColPivHouseholderQR<Matrix<Scalar>> factor(directions);
-  factor.setThreshold(tolerance);
-  return factor;
+bool orthonormalise(const Matrix<Scalar>& basis, Index count, Matrix<Scalar>& vector) {
+  Scalar norm = norm_of(vector);
+  for (int pass = 0; pass < 2 && norm > Scalar(0); ++pass) {
+    vector /= norm;
+    for (Index j = 0; j < count; ++j) add_multiple(vector, -inner_product(basis.col(j), vector), basis.col(j));
+    norm = norm_of(vector);
+    // A remainder this short is far below rounding, and its squares could underflow.
+    if (norm < epsilon<Scalar>() * epsilon<Scalar>()) return false;
+    if (norm < Scalar(0.7)) continue;
+    vector /= norm;
+    return true;
+  }
+  return false;
 }
 
 /// As many orthonormal columns as there are neurons, whose span contains them. There are no more neurons than rows.
+/// Coordinate vectors fill up what zero or dependent neurons leave, at the end.
 template <class Scalar>
 Matrix<Scalar> orthonormal_basis(const Matrix<Scalar>& neurons) {
-  Matrix<Scalar> basis = Matrix<Scalar>::Identity(neurons.rows(), neurons.cols());
-  const auto factor = span_of(neurons, Scalar(0));
-  for (Index k = basis.cols() - 1; k >= 0; --k) reflect(&factor.matrixQR()(k, k), factor.hCoeffs()(k), k, basis);
+  const Matrix<Scalar> directions = polar(neurons).directions;
+  Matrix<Scalar> basis = Matrix<Scalar>::Zero(neurons.rows(), neurons.cols());
+  for (Index next = 0, count = 0; count < basis.cols() && next < basis.cols() + basis.rows(); ++next) {
+    Matrix<Scalar> vector = Matrix<Scalar>::Zero(basis.rows(), 1);
+    if (next < basis.cols()) paste(directions.col(next), vector, 0);
+    if (next >= basis.cols()) vector(next - basis.cols()) = Scalar(1);
+    if (orthonormalise(basis, count, vector)) paste(vector, basis, 0, count++);
+  }
   return basis;
+}
+
+/// The dimension of the span of the neurons' directions, so that a short neuron counts as much as a long one. The
+/// farthest from the span so far joins it, until all are within `tolerance`.
+template <class Scalar>
+Index rank_of(const Matrix<Scalar>& neurons, const Scalar& tolerance) {
+  Matrix<Scalar> rests = polar(neurons).directions;
+  Index rank = 0;
+  for (; rank < (std::min)(rests.rows(), rests.cols()); ++rank) {
+    const Vector<Scalar> distances = column_norms(rests);
+    const Index farthest = index_of_largest(distances);
+    if (!(distances(farthest) > tolerance)) break;
+    Matrix<Scalar> direction = columns_of(rests, farthest, 1);
+    direction /= distances(farthest);
+    for (Index p = 0; p < rests.cols(); ++p)
+      add_multiple(rests.col(p), -inner_product(direction, rests.col(p)), direction);
+  }
+  return rank;
 }
 
 /// The x of least ‖matrix · x − target‖, for a matrix with independent columns or none but zeros. The factorisation's
@@ -82,9 +124,9 @@ Vector<Scalar> least_squares(const Matrix<Scalar>& matrix, const Vector<Scalar>&
 /// s-frames in c dimensions, where the students span s of the c dimensions that the teachers leave.
 template <class Scalar>
 Index orbit_dimension(const Matrix<Scalar>& students, const Matrix<Scalar>& teachers, const Scalar& tolerance) {
-  const Index fixed = span_of(teachers, tolerance).rank();
+  const Index fixed = rank_of(teachers, tolerance);
   const Index c = students.rows() - fixed;
-  const Index s = std::max<Index>(0, span_of(side_by_side(teachers, students), tolerance).rank() - fixed);
+  const Index s = std::max<Index>(0, rank_of(side_by_side(teachers, students), tolerance) - fixed);
   return s * c - s * (s + 1) / 2;
 }
 

@@ -18,16 +18,19 @@ int normalise(Residual<Scalar>& residual) {
   Index kept = 0;
   Index students = 0;
   for (Index p = 0; p < residual.top.size(); ++p) {
-    const Scalar peak = residual.neurons.col(p).cwiseAbs().maxCoeff();
+    const Scalar peak = largest_entry(residual.neurons.col(p));
     if (peak == 0 || residual.top(p) == 0) continue;
     exponents.push_back(std::ilogb(peak));
     largest = std::max(largest, exponents.back() + std::ilogb(residual.top(p)));
-    residual.neurons.col(kept) = residual.neurons.col(p) / std::ldexp(Scalar(1), exponents.back());
+    const Scalar unit = std::ldexp(Scalar(1), exponents.back());
+    for (Index k = 0; k < residual.neurons.rows(); ++k) residual.neurons(k, kept) = residual.neurons(k, p) / unit;
     residual.top(kept++) = residual.top(p);
     students += p < residual.students ? 1 : 0;
   }
-  residual.neurons.conservativeResize(Eigen::NoChange, kept);
-  residual.top.conservativeResize(kept);
+  if (kept < residual.top.size()) {
+    residual.neurons = columns_of(residual.neurons, 0, kept);
+    residual.top = rows_of(residual.top, 0, kept);
+  }
   residual.students = students;
   for (Index p = 0; p < kept; ++p) residual.top(p) = std::ldexp(residual.top(p), exponents[p] - largest);
   return kept > 0 ? largest : 0;
@@ -40,10 +43,8 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
   if constexpr (is_vectorised<Scalar>) {
     Matrix<Scalar> gradient(residual.neurons.rows(), residual.neurons.cols());
     TiledGradient<Scalar>{}("loss", residual.neurons, TopWeights<Scalar>::of_students(residual.top.data()),
-                            residual.neurons.leftCols(0), TopWeights<Scalar>::of_teachers(), gradient);
-    const Eigen::Map<const Vector<Scalar>> slopes(gradient.data(), gradient.size());
-    const Eigen::Map<const Vector<Scalar>> entries(residual.neurons.data(), gradient.size());
-    return sum_by_halves(slopes.cwiseProduct(entries), 0, slopes.size()) / 2;
+                            Matrix<Scalar>(gradient.rows(), 0), TopWeights<Scalar>::of_teachers(), gradient);
+    return inner_product(gradient, residual.neurons) / 2;
   } else {
     return summed_loss(residual);
   }
@@ -53,7 +54,7 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
 template <class Scalar>
 Scalar loss_with_digits(const Residual<Scalar>& residual) {
   Scalar scale = 0;
-  for (Index p = 0; p < residual.top.size(); ++p) scale += std::abs(residual.top(p)) * residual.neurons.col(p).norm();
+  for (Index p = 0; p < residual.top.size(); ++p) scale += std::abs(residual.top(p)) * norm_of(residual.neurons.col(p));
   const auto is_good = [scale](const Estimate<Scalar>& estimate) {
     constexpr Scalar relative = 1e-9 * std::numeric_limits<Scalar>::epsilon() / std::numeric_limits<double>::epsilon();
     return estimate.error <= relative * estimate.value + Scalar(1e-61) * scale * scale;

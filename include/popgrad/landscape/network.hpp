@@ -98,7 +98,7 @@ void check_part(const char* function, const char* network, const char* part, con
     throw_invalid_argument(function, network, part, ".size() is ", values.size(), "; it must be 0 or the number of ",
                            "neurons, which is ", neurons);
   }
-  if (!values.allFinite()) check_finite(function, concatenate(network, part).c_str(), values);
+  if (!all_finite(values)) check_finite(function, concatenate(network, part).c_str(), values);
 }
 
 template <class Scalar>

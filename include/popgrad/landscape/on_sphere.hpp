@@ -168,7 +168,7 @@ struct Capabilities<OnSphere<Inner>> {
     using std::ldexp;
     std::optional<Rescaled<Inner>> inner = Capabilities<Inner>::rescaled(model.inner(), point);
     if (!inner) return std::nullopt;
-    const Scalar radius = ldexp(model.sphere_.radius, -inner->rescaling.rows(0));
+    const Scalar radius = ldexp(model.sphere_.radius, -inner->rescaling.rows[0]);
     return Rescaled<Model>{{std::move(inner->landscape), radius}, inner->rescaling};
   }
 };

@@ -202,11 +202,12 @@ struct Capabilities<Tied<Inner>> {
     using std::ldexp;
     std::optional<Rescaled<Inner>> inner = Capabilities<Inner>::rescaled(model.inner(), model.inner_point(point));
     if (!inner) return std::nullopt;
-    const Eigen::VectorXi& units = inner->rescaling.rows;
+    const std::vector<int>& units = inner->rescaling.rows;
+    const auto rows = static_cast<Index>(units.size());
     Matrix<Scalar> basis = model.basis();
-    for (Index n = 0; n < basis.size(); ++n) basis(n) = ldexp(basis(n), units(0) - units(n % units.size()));
-    return Rescaled<Model>{{std::move(inner->landscape), std::move(basis), units.size()},
-                           {Eigen::VectorXi::Constant(point.rows(), units(0)), inner->rescaling.output}};
+    for (Index n = 0; n < basis.size(); ++n) basis(n) = ldexp(basis(n), units[0] - units[n % rows]);
+    return Rescaled<Model>{{std::move(inner->landscape), std::move(basis), rows},
+                           {std::vector<int>(point.rows(), units[0]), inner->rescaling.output}};
   }
 };
 

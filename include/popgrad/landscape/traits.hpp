@@ -154,7 +154,7 @@ LandscapeTraits<Scalar> traits_of([[maybe_unused]] const Model& model) {
 /// Fills in what is empty, for a point of this shape.
 template <class Scalar>
 Units<Scalar> completed(Units<Scalar> units, Index rows, Index columns) {
-  if (units.slopes.size() == 0) units.slopes.setConstant(rows, columns, Scalar(1));
+  if (units.slopes.size() == 0) units.slopes = Matrix<Scalar>::Constant(rows, columns, Scalar(1));
   if (units.typical_slopes.size() == 0) units.typical_slopes = units.slopes;
   check_shape("traits.units", "slopes", units.slopes, rows, columns);
   check_shape("traits.units", "typical_slopes", units.typical_slopes, rows, columns);

@@ -166,9 +166,9 @@ struct Capabilities<WeightDecay<Inner>> {
     const LayerDecay& decay = model.rates_.decay;
     const Trained layers = model.rates_.layers;
     const auto of = [&](double rate, bool is_trained, Index row) {
-      return is_trained ? std::ldexp(rate, 2 * (by.rows(row) - by.output)) : 0;
+      return is_trained ? std::ldexp(rate, 2 * (by.rows[row] - by.output)) : 0;
     };
-    const Index last = by.rows.size() - 1;
+    const Index last = static_cast<Index>(by.rows.size()) - 1;
     const LayerDecay scaled{of(decay.weights, layers.weights, 0),
                             of(decay.top, layers.top, last - (layers.biases ? 1 : 0)),
                             of(decay.biases, layers.biases, last)};

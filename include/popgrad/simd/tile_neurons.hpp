@@ -117,9 +117,7 @@ class TileNeurons {
   }
 
   POPGRAD_INLINE Scalar squared_norm(const Scalar* neuron) const {
-    if (dimension_ > longest_running_sum) {
-      return sum_by_halves(Eigen::Map<const Vector<Scalar>>(neuron, dimension_).cwiseAbs2(), 0, dimension_);
-    }
+    if (dimension_ > longest_running_sum) return sum_of_products(neuron, neuron, dimension_);
     Vec sums[2] = {Vec::all(0), Vec::all(0)};
     Index k = 0;
     for (; k + Vec::size <= dimension_; k += Vec::size) {

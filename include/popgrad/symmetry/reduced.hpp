@@ -1,6 +1,8 @@
 /// The loss, the gradient and Newton's method among the block points of given sizes, at a cost free of k.
 #pragma once
 
+#include <Eigen/LU>
+
 #include "popgrad/core/fields.hpp"
 #include "popgrad/core/wide.hpp"
 #include "popgrad/solve/shared/polish.hpp"
@@ -71,6 +73,17 @@ class ReducedLandscape {
   BlockBasis<Real> basis_;
   std::vector<Index> places_;
 };
+
+/// See `polish`. The slopes are all 1, and the Hessian has few rows.
+template <class Real>
+Matrix<Real> newton_move(const ReducedLandscape<Real>& model, const Matrix<Real>& column,
+                         const Matrix<Real>& /*slopes*/, const Matrix<Real>& gradient, const Real& shift) {
+  Matrix<Real> shifted = model.hessian(column);
+  for (Index p = 0; p < shifted.rows(); ++p) shifted(p, p) += shift;
+  Matrix<Real> move(column.rows(), 1);
+  stacked(move) = Eigen::PartialPivLU<Eigen::Ref<Matrix<Real>>>(shifted).solve(stacked(gradient));
+  return move;
+}
 
 template <class Real>
 struct BlockPolished {

@@ -198,7 +198,7 @@ SectorSums<Real> block_hessian(const BlockBasis<Real>& basis, const RealBlockPoi
   Vector<Real> normal;
   for_each_block_pair(basis, point, norms, [&](const BlockPair<Real>& pair) {
     const Angle<Real> angle = angle_between(pair.e, pair.f);
-    set_normal(pair.e, pair.f, angle, normal);
+    set_normal(pair.e.data(), pair.f.data(), pair.e.size(), angle, normal);
     // The moments are linear in the partner's norm, so a teacher's sign can come with it.
     const PairMoments<Real> moments = UnbiasedRelu::moments(norms(pair.g), pair.mass, angle, Need::hessian);
     sums.add(pair, false, moments.curvature, normal);

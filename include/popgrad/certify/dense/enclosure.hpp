@@ -7,20 +7,6 @@
 
 namespace popgrad::detail {
 
-/// The array of f(entry). Unlike Eigen's casts and products with a scalar, it instantiates no expression templates.
-template <class To, class From, int Columns, class Function>
-Eigen::Matrix<To, Eigen::Dynamic, Columns> map_entries(const Eigen::Matrix<From, Eigen::Dynamic, Columns>& array,
-                                                       const Function& f) {
-  Eigen::Matrix<To, Eigen::Dynamic, Columns> result(array.rows(), array.cols());
-  for (Index p = 0; p < array.size(); ++p) result(p) = To(f(array(p)));
-  return result;
-}
-
-template <class To, class From, int Columns>
-Eigen::Matrix<To, Eigen::Dynamic, Columns> convert_entries(const Eigen::Matrix<From, Eigen::Dynamic, Columns>& array) {
-  return map_entries<To>(array, [](const From& x) { return x; });
-}
-
 /// The numbers as intervals of the wide scalar, exactly.
 template <class Scalar, int Columns>
 auto as_wide_bounds(const Eigen::Matrix<Scalar, Eigen::Dynamic, Columns>& array) {

@@ -45,8 +45,9 @@ class OrbitProof {
  private:
   /// Rotations and spare dimensions matter only where the teachers leave at least two dimensions.
   SpanBasis<Scalar> basis_for(const Residual<Scalar>& network) const {
-    const Matrix<Scalar> teachers = network.neurons.rightCols(network.top.size() - network.students);
-    if (span_of(teachers, Scalar(1e-10)).rank() + 2 <= teachers.rows()) {
+    const Matrix<Scalar> teachers =
+        columns_of(network.neurons, network.students, network.top.size() - network.students);
+    if (rank_of(teachers, Scalar(1e-10)) + 2 <= teachers.rows()) {
       if (auto basis = SpanBasis<Scalar>::of_span(network, form_.is_erf ? 1 : 0)) return *std::move(basis);
     }
     return SpanBasis<Scalar>(network);
@@ -97,7 +98,7 @@ class OrbitProof {
     Residual<Bounds> anchor = anchor_;
     Matrix<Scalar> weights(start_.neurons.rows(), start_.students);
     for (Index i = 0; i < start_.students; ++i) {
-      weights.col(i) = start_.neurons.col(paired[i]);
+      paste(start_.neurons.col(paired[i]), weights, 0, i);
       for (Index k = 0; k < basis_.rows(); ++k) anchor.neurons(k, i) = anchor.neurons(k, paired[i]);
       anchor.top(i) = -anchor.top(paired[i]);
     }
@@ -191,12 +192,12 @@ class OrbitProof {
     const Index count = gradient.size();
     Vector<Scalar> modes = Vector<Scalar>::Zero(count);
     for (Index p = 0; p < count; ++p) {
-      modes += hessian.vectors_by_row.col(p) * static_cast<Scalar>(gradient(p).midpoint() / length);
+      add_multiple(modes, static_cast<Scalar>(gradient(p).midpoint() / length), hessian.vectors_by_row.col(p));
     }
     for (Index p = 0; p < count; ++p) modes(p) /= hessian.values(p);
     const Index weights = basis_.rows() * anchor_.students;
     for (Index p = 0; p < count; ++p) {
-      const Scalar move = hessian.vectors_by_row.col(p).dot(modes);
+      const Scalar move = inner_product(hessian.vectors_by_row.col(p), modes);
       if (!is_finite(move)) return false;
       Bounds& entry = free_[p] < weights ? anchor_.neurons(free_[p]) : anchor_.top(free_[p] - weights);
       entry = Real(entry.midpoint() - length * move);

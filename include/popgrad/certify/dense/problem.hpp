@@ -35,8 +35,8 @@ class DenseProblem {
   Residual<Scalar> network_at(const Matrix<Scalar>& point) const {
     Residual<Scalar> network = network_;
     const Index d = network.neurons.rows();
-    network.neurons.leftCols(network.students) = point.topRows(d);
-    if (form_.trains_top) network.top.head(network.students) = point.row(d).transpose();
+    paste(rows_of(point, 0, d), network.neurons, 0);
+    if (form_.trains_top) paste(row_of(point, d), network.top, 0);
     return network;
   }
 
@@ -50,7 +50,7 @@ class DenseProblem {
     for (Index p = 0; options_.polish_radius > 0 && p < given_.size(); ++p) {
       center.point(p) = static_cast<Scalar>(entry(p % given_.rows(), p / given_.rows()).midpoint());
     }
-    if (!center.point.allFinite()) return {given_, Bounds::whole(), false};
+    if (!all_finite(center.point)) return {given_, Bounds::whole(), false};
     for (Index i = 0; i < given_.cols(); ++i) center.offset = greater(center.offset, distance(center.point, i));
     // Changing coordinates and sharing out a neuron move even an exact point by its rounding.
     const double share = (std::max)(options_.polish_radius, 0x1p-46);

@@ -29,7 +29,8 @@ class SpanBasis {
     const Index count = network.neurons.cols();
     const Index teachers = count - network.students;
     Index support = 0;
-    for (Index k = 0; k < d; ++k) support += network.neurons.row(k).tail(teachers).isZero(0) ? 0 : 1;
+    for (Index k = 0; k < d; ++k)
+      support += is_all(block_of(network.neurons, k, network.students, 1, teachers), 0) ? 0 : 1;
     for (Index p = 0; p < count; ++p) basis.squares_.push_back(column_product(basis.neurons_, p, p));
     basis.rests_ = basis.squares_;
 
@@ -51,7 +52,7 @@ class SpanBasis {
   Matrix<Bounds> coordinates() const {
     if (is_own_) return neurons_;
     Matrix<Bounds> result(rows(), neurons_.cols());
-    result.setZero();
+    set_zero(result);
     for (Index p = 0; p < result.cols(); ++p) {
       for (Index k = 0; k < (p < students_ ? span_rows_ : teacher_rows_); ++k) {
         if (is_free(k, p)) result(k, p) = p < students_ ? Bounds(factor_[k][p].midpoint()) : factor_[k][p];
@@ -84,7 +85,7 @@ class SpanBasis {
   /// The first `count` columns in the user's coordinates. Their spare row must be 0.
   Matrix<Bounds> lift(const Matrix<Bounds>& coordinates, Index count) const {
     Matrix<Bounds> lifted(neurons_.rows(), count);
-    lifted.setZero();
+    set_zero(lifted);
     std::vector<Bounds> shares(rank());
     for (Index i = 0; i < count; ++i) {
       for (Index k = 0; is_own_ && k < span_rows_; ++k) lifted(k, i) = coordinates(k, i);

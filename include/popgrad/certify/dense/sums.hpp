@@ -26,7 +26,7 @@ struct PairOverlap {
 
 template <class Number>
 PairOverlap<Number> relu_pair(const Polar<Number>& u, Index p, Index q) {
-  const Angle<Number> angle = angle_between(u.directions.col(p), u.directions.col(q));
+  const Angle<Number> angle = angle_between<true>(&u.directions(0, p), &u.directions(0, q), u.directions.rows());
   const Pull<Number> pull = relu_pull(angle);
   const Number factor = u.norms(q) / (2 * pi<Number>());
   PairOverlap<Number> pair{factor * u.norms(p) * relu_overlap(angle), Vector<Number>(u.directions.rows())};
@@ -113,7 +113,7 @@ Vector<Number> enclosed_gradient(const Residual<Number>& residual, NetworkForm f
     for (Index p = 0; p < weights; ++p) gradient(p) = columns(p);
     return gradient;
   }
-  gradient.setZero();
+  set_zero(gradient);
   for (Index i = 0; i < residual.students; ++i) {
     for (Index q = 0; q < residual.top.size(); ++q) {
       const PairOverlap<Number> pair = ErfPair<Number>(residual.neurons, i, q).overlap();
@@ -133,8 +133,8 @@ Matrix<Number> enclosed_hessian(const Residual<Number>& residual, NetworkForm fo
   const Index weights = d * residual.students;
   const Index size = form.trains_top ? weights + residual.students : weights;
   Matrix<Number> hessian(size, size);
-  hessian.setZero();
-  if (!form.is_erf) hessian.topLeftCorner(weights, weights) = summed_hessian(residual);
+  set_zero(hessian);
+  if (!form.is_erf) paste(summed_hessian(residual), hessian, 0, 0);
   const Polar<Number> u = polar(residual.neurons);
   for (Index i = 0; i < residual.students; ++i) {
     for (Index q = 0; q < residual.top.size(); ++q) {

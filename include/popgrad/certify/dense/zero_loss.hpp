@@ -16,10 +16,10 @@ std::optional<std::vector<Index>> teachers_beside(const Residual<Scalar>& networ
   if (network.top.size() != 2 * count) return std::nullopt;
   std::vector<Index> paired(count);
   for (Index i = 0; i < count; ++i) paired[i] = count + i;
-  const Scalar tolerance = Scalar(1e-9) * network.neurons.rightCols(count).cwiseAbs().maxCoeff();
+  const Scalar tolerance = Scalar(1e-9) * largest_entry(columns_of(network.neurons, count, count));
   for (Index i = 0; i < count; ++i) {
     const auto distance = [&](Index q) {
-      return (network.neurons.col(i) - network.neurons.col(q)).cwiseAbs().maxCoeff();
+      return largest_entry(plus_multiple(columns_of(network.neurons, i, 1), -1, columns_of(network.neurons, q, 1)));
     };
     std::iter_swap(paired.begin() + i, std::min_element(paired.begin() + i, paired.end(),
                                                         [&](Index p, Index q) { return distance(p) < distance(q); }));
@@ -47,7 +47,7 @@ std::optional<Certificate<Matrix<Scalar>>> certify_shared_teachers(const DensePr
   std::vector<Index> home(students, count);
   std::vector<Bounds> totals(count);
   for (Index i = 0; i < students; ++i) {
-    const auto distance = [&](Index q) { return (u.directions.col(q) - u.directions.col(i)).norm(); };
+    const auto distance = [&](Index q) { return distance_between(u.directions.col(q), u.directions.col(i)); };
     for (Index q = students; q < count; ++q) {
       if (top(i) * top(q) < 0 && (home[i] == count || distance(q) < distance(home[i]))) home[i] = q;
     }

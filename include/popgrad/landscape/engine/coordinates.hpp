@@ -13,26 +13,12 @@ inline constexpr Trained all_trained{true, true, true};
 template <class Scalar>
 Network<Scalar> standardised(Network<Scalar> standard, const GaussianInputs<Scalar>& inputs) {
   const Index count = standard.weights.cols();
-  if (standard.top.size() == 0) standard.top.setOnes(count);
-  if (standard.biases.size() == 0) standard.biases.setZero(count);
+  if (standard.top.size() == 0) standard.top = or_constant(standard.top, count, 1);
+  if (standard.biases.size() == 0) standard.biases = or_constant(standard.biases, count, 0);
   for (Index p = 0; p < count && inputs.mean().size() > 0; ++p)
-    standard.biases(p) += standard.weights.col(p).dot(inputs.mean());
-  const Matrix<Scalar>& factor = inputs.factor();
-  if (factor.size() == 0) return standard;
-  const Matrix<Scalar> weights = std::move(standard.weights);
-  standard.weights = matrix_product<Scalar>(factor.transpose(), weights);
-  // A neuron in the covariance's null space must come out as zero, not as rounding noise with a direction.
-  using std::abs;
-  Vector<Scalar> peaks = Vector<Scalar>::Zero(factor.rows());
-  for (Index j = 0; j < factor.cols(); ++j) {
-    for (Index k = 0; k < factor.rows(); ++k) peaks(k) = std::max<Scalar>(peaks(k), abs(factor(k, j)));
-  }
-  for (Index p = 0; p < count; ++p) {
-    Scalar terms(0);
-    for (Index k = 0; k < factor.rows(); ++k) terms += peaks(k) * abs(weights(k, p));
-    auto column = standard.weights.col(p);
-    if (column.cwiseAbs().maxCoeff() <= 4 * epsilon<Scalar>() * terms) column.setZero();
-  }
+    standard.biases(p) += inner_product(standard.weights.col(p), inputs.mean());
+  if (inputs.factor().size() > 0)
+    standard.weights = FactorAlgebra<Scalar>::of(inputs).standard_weights(inputs.factor(), standard.weights);
   return standard;
 }
 
@@ -40,8 +26,8 @@ Network<Scalar> standardised(Network<Scalar> standard, const GaussianInputs<Scal
 template <class Scalar>
 Matrix<Scalar> with_biases(const Network<Scalar>& standard) {
   Matrix<Scalar> neurons(standard.weights.rows() + 1, standard.weights.cols());
-  neurons.topRows(standard.weights.rows()) = standard.weights;
-  neurons.row(standard.weights.rows()) = standard.biases.transpose();
+  paste(standard.weights, neurons, 0);
+  for (Index p = 0; p < neurons.cols(); ++p) neurons(standard.weights.rows(), p) = standard.biases(p);
   return neurons;
 }
 
@@ -98,9 +84,9 @@ class NetworkCoordinates {
 
   /// `fixed`, with its trained parts replaced.
   Network<Scalar> unpack(const MatrixView<Scalar>& parameters, Network<Scalar> fixed = {}) const {
-    if (trained_.weights) fixed.weights = parameters.topRows(dimension_);
-    if (trained_.top) fixed.top = parameters.row(top_row()).transpose();
-    if (trained_.biases) fixed.biases = parameters.row(bias_row()).transpose();
+    if (trained_.weights) fixed.weights = rows_of(parameters, 0, dimension_);
+    if (trained_.top) fixed.top = row_of(parameters, top_row());
+    if (trained_.biases) fixed.biases = row_of(parameters, bias_row());
     return fixed;
   }
 
@@ -132,10 +118,11 @@ class NetworkCoordinates {
   }
 
   /// Writes `pull_back` of a standard column that has only weights.
-  void pull_back_weights(const Vector<Scalar>& weights, Scalar* column) const {
-    if (trained_.weights && is_white()) std::copy_n(weights.data(), dimension_, column);
+  void pull_back_weights(const Scalar* weights, Scalar* column) const {
+    if (trained_.weights && is_white()) std::copy_n(weights, dimension_, column);
     if (trained_.weights && !is_white()) {
-      Eigen::Map<Vector<Scalar>>(column, dimension_).noalias() = inputs_.factor() * weights;
+      Eigen::Map<Vector<Scalar>>(column, dimension_).noalias() =
+          inputs_.factor() * Entries<Scalar>(weights, standard_dimension());
     }
     if (trained_.top) column[top_row()] = Scalar(0);
     if (trained_.biases) column[bias_row()] = Scalar(0);

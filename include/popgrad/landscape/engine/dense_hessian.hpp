@@ -13,8 +13,8 @@ struct WeightCoordinates {
   Index rows() const { return dimension; }
 
   template <class Scalar>
-  void pull_back_weights(const Vector<Scalar>& weights, Scalar* column) const {
-    std::copy_n(weights.data(), dimension, column);
+  void pull_back_weights(const Scalar* weights, Scalar* column) const {
+    std::copy_n(weights, dimension, column);
   }
 
   template <class Scalar>
@@ -81,7 +81,7 @@ void write_mirror(const Scalar* block, Scalar* mirror, Index size, Index stride)
 template <class Scalar, class Coordinates, bool weights_only>
 class HessianBlock {
  public:
-  HessianBlock(const Coordinates& coordinates, const Vector<Scalar>& e, Index most_terms)
+  HessianBlock(const Coordinates& coordinates, const Scalar* e, Index most_terms)
       : coordinates_(coordinates), left_(coordinates.rows(), shared + most_terms), right_(left_.rows(), left_.cols()) {
     coordinates.pull_back_weights(e, left_.data());
     if constexpr (!weights_only) coordinates.pull_back_top_and_bias(&left_(0, 1), &left_(0, 2));
@@ -91,7 +91,7 @@ class HessianBlock {
   void add(const HessianTerm<Scalar> term, const Vector<Scalar>& n) {
     const Index rows = left_.rows();
     const Index own = depth_++ * rows;
-    coordinates_.pull_back_weights(n, left_.data() + own);
+    coordinates_.pull_back_weights(n.data(), left_.data() + own);
     const Scalar* const from = left_.data();
     Scalar* const to = right_.data();
     POPGRAD_INDEPENDENT
@@ -142,7 +142,7 @@ Matrix<Scalar> dense_hessian(const Sums& sums, const Coordinates& coordinates) {
   const Index rows = coordinates.rows();
   Matrix<Scalar> hessian(rows * sums.students(), rows * sums.students());
   if (hessian.size() == 0) return hessian;
-  sums.for_each_student(rows * rows, [&](Index i, const Vector<Scalar>& e) {
+  sums.for_each_student(rows * rows, [&](Index i, const Scalar* e) {
     using Block = HessianBlock<Scalar, Coordinates, Sums::weights_only>;
     // One term for each neuron, one more for the student itself, and one for the constant.
     Block diagonal(coordinates, e, sums.neurons() + 2);

@@ -41,7 +41,7 @@ class DifferenceLoss {
  public:
   explicit DifferenceLoss(const Residual<Scalar>& residual)
       : u_(polar(residual.neurons)),
-        masses_(residual.top.cwiseProduct(u_.norms)),
+        masses_(entrywise_product(residual.top, u_.norms)),
         offsets_(u_.directions.rows(), u_.directions.cols()),
         spreads_(masses_.size()),
         along_(masses_.size()),
@@ -61,7 +61,7 @@ class DifferenceLoss {
       Real mass;
       Real length;
       for (const Index p : cluster.members) {
-        const bool is_reversed = direction(p).dot(residual.neurons.col(p)) < 0;
+        const bool is_reversed = inner_product(direction(p), residual.neurons.col(p)) < 0;
         const Real top = residual.top(p);
         Real square;
         for (Index k = 0; k < d; ++k) {
@@ -81,10 +81,10 @@ class DifferenceLoss {
         cluster.moment(k) = static_cast<Scalar>(aligned[k] - share * residual.neurons(k, cluster.members[0]));
       }
       cluster.mass = static_cast<Scalar>(mass);
-      cluster.spread = cluster.moment.norm();
+      cluster.spread = norm_of(cluster.moment);
     }
     for (Index k = 0; k < d; ++k) linear_(k) = static_cast<Scalar>(linear[k]);
-    linear_terms_ = linear_.norm();
+    linear_terms_ = norm_of(linear_);
   }
 
   Estimate<Scalar> estimate() {
@@ -97,12 +97,12 @@ class DifferenceLoss {
       for (std::size_t b = 0; b < a; ++b) add_pair_of_clusters(clusters_[a], clusters_[b], row);
       add_own_pairs(clusters_[a], row);
       even.add(2 * row.value, 2 * row.error);
-      size += std::abs(clusters_[a].mass) + clusters_[a].moment.norm();
+      size += std::abs(clusters_[a].mass) + norm_of(clusters_[a].moment);
       uncertainty += clusters_[a].uncertainty();
     }
     const auto product_error = [eps](Scalar value, Scalar doubt) { return (value + eps * doubt) * eps * doubt; };
-    return {linear_.squaredNorm() / 8 + even.value / (4 * pi<Scalar>()),
-            (product_error(linear_.norm(), linear_terms_) + product_error(size, uncertainty) + eps * even.error) / 4};
+    return {inner_product(linear_, linear_) / 8 + even.value / (4 * pi<Scalar>()),
+            (product_error(norm_of(linear_), linear_terms_) + product_error(size, uncertainty) + eps * even.error) / 4};
   }
 
  private:
@@ -127,7 +127,7 @@ class DifferenceLoss {
       Cluster* nearest = nullptr;
       Scalar best = p < students ? Scalar(0.9) : 1 - 64 * epsilon<Scalar>();
       for (Cluster& cluster : clusters_) {
-        const Scalar cosine = std::abs(direction(p).dot(direction(cluster.members[0])));
+        const Scalar cosine = std::abs(inner_product(direction(p), direction(cluster.members[0])));
         if (cosine > best) {
           best = cosine;
           nearest = &cluster;
@@ -149,24 +149,27 @@ class DifferenceLoss {
     cluster.moment.setZero(v.size());
     for (const Index p : cluster.members) {
       const Scalar top = residual.top(p);
-      const Scalar lambda = residual.neurons.col(p).dot(v) / v.dot(v);
+      const Scalar lambda = inner_product(residual.neurons.col(p), v) / inner_product(v, v);
       for (Index k = 0; k < v.size(); ++k) delta(k) = std::fma(-lambda, v(k), residual.neurons(k, p));
       signed_share += Wide<Scalar>(top) * lambda;
       share += Wide<Scalar>(top) * std::abs(lambda);
-      linear_ += top * delta;
+      add_multiple(linear_, top, delta);
 
       // |u| − |λ v|
-      const Scalar excess = (2 * lambda * v.dot(delta) + delta.dot(delta)) / (u_.norms(p) + std::abs(lambda) * length);
+      const Scalar excess = (2 * lambda * inner_product(v, delta) + inner_product(delta, delta)) /
+                            (u_.norms(p) + std::abs(lambda) * length);
       const Scalar sign = std::copysign(Scalar(1), lambda);
-      u_.directions.col(p) *= sign;
-      offsets_.col(p) = (sign * delta - excess * direction(anchor)) / u_.norms(p);
-      spreads_(p) = delta.norm() / u_.norms(p);
+      for (Index k = 0; k < v.size(); ++k) {
+        u_.directions(k, p) *= sign;
+        offsets_(k, p) = (sign * delta(k) - excess * u_.directions(k, anchor)) / u_.norms(p);
+      }
+      spreads_(p) = norm_of(delta) / u_.norms(p);
       cluster.mass += top * excess;
-      cluster.moment += masses_(p) * offsets_.col(p);
+      add_multiple(cluster.moment, masses_(p), offsets_.col(p));
       cluster.spread += std::abs(masses_(p)) * spreads_(p);
     }
     cluster.mass += static_cast<Scalar>(share) * length;
-    linear_ += static_cast<Scalar>(signed_share) * v;
+    add_multiple(linear_, static_cast<Scalar>(signed_share), v);
     linear_terms_ += std::abs(static_cast<Scalar>(signed_share)) * length + cluster.spread;
   }
 
@@ -175,10 +178,10 @@ class DifferenceLoss {
     const auto z_b = direction(b.members[0]);
     const Angle<Scalar> base = angle_between(z_a, z_b);
     const Scalar slope = pi<Scalar>() / 2 - base.theta;
-    const Scalar across_a = z_b.dot(a.moment);
-    const Scalar across_b = z_a.dot(b.moment);
+    const Scalar across_a = inner_product(z_b, a.moment);
+    const Scalar across_b = inner_product(z_a, b.moment);
     sum.value += a.mass * b.mass * (slope * base.cosine + base.sine) +
-                 slope * (a.mass * across_b + b.mass * across_a + a.moment.dot(b.moment));
+                 slope * (a.mass * across_b + b.mass * across_a + inner_product(a.moment, b.moment));
 
     // g″, whose relative error is about ε g″. Between nearly parallel lines it is of no use, and 0 leaves it out.
     const Scalar curvature = base.sine > Scalar(1e-3) ? 1 / base.sine : 0;
@@ -190,7 +193,7 @@ class DifferenceLoss {
     // Sets x for the members of b, or y for those of a.
     const auto project = [&](const Cluster& own, const Cluster& other) {
       for (const Index p : own.members) {
-        const Scalar x = along_(p) = spreads_(p) == 0 ? 0 : direction(other.members[0]).dot(offsets_.col(p));
+        const Scalar x = along_(p) = spreads_(p) == 0 ? 0 : inner_product(direction(other.members[0]), offsets_.col(p));
         add_quadratic(other.mass * masses_(p) * x * x / 2,
                       other.uncertainty() * std::abs(masses_(p)) * spreads_(p) * spreads_(p));
       }
@@ -203,7 +206,7 @@ class DifferenceLoss {
         const Scalar spread = spreads_(p) + spreads_(q);
         if (spread == 0) continue;
         const Scalar weight = masses_(p) * masses_(q);
-        const Scalar w = spreads_(p) == 0 || spreads_(q) == 0 ? 0 : offsets_.col(p).dot(offsets_.col(q));
+        const Scalar w = spreads_(p) == 0 || spreads_(q) == 0 ? 0 : inner_product(offsets_.col(p), offsets_.col(q));
         const Scalar change = along_(p) + along_(q) + w;
         add_quadratic(weight * w * (change - w / 2), std::abs(weight) * spreads_(p) * spreads_(q) * spread);
         if (curvature > 0 && std::abs(change) <= base.sine * base.sine / 32) {
@@ -221,12 +224,13 @@ class DifferenceLoss {
 
   /// Half of a cluster's terms with itself. Here θ₀ = 0, and the chord η_p − η_q gives θ to its own last digit.
   void add_own_pairs(const Cluster& cluster, Estimate<Scalar>& sum) const {
-    sum.value += pi<Scalar>() / 4 * (cluster.mass * direction(cluster.members[0]) + cluster.moment).squaredNorm();
+    const Scalar length = distance_between(cluster.moment, direction(cluster.members[0]), -cluster.mass);
+    sum.value += pi<Scalar>() / 4 * length * length;
     for (const Index p : cluster.members) {
       for (const Index q : cluster.members) {
         if (q == p) break;
-        const Angle<Scalar> angle =
-            angle_from_chords<Scalar>((offsets_.col(p) - offsets_.col(q)).norm(), (direction(p) + direction(q)).norm());
+        const Angle<Scalar> angle = angle_from_chords<Scalar>(distance_between(offsets_.col(p), offsets_.col(q)),
+                                                              distance_between(direction(p), direction(q), -1));
         const Scalar weight = masses_(p) * masses_(q);
         sum.add(weight * first_order_remainder(angle, angle.theta),
                 std::abs(weight) * angle.theta * angle.theta * (spreads_(p) + spreads_(q)));

@@ -131,7 +131,7 @@ class PairSums {
   /// pair.
   template <class Body>
   void for_each_student(Index cost, const Body& body) const {
-    for_each(students_, cost, [&](Index i) { body(i, Vector<Scalar>(neurons_.directions.col(i))); });
+    for_each(students_, cost, [&](Index i) { body(i, direction(i)); });
   }
 
   /// Calls add(j, term, n) for each term of the Hessian's blocks (i, j), at a fixed c₀. Only j = i has more than one.
@@ -152,13 +152,15 @@ class PairSums {
   Matrix<Scalar> hessian_times(const MatrixView<Scalar>& moves) const {
     const Index d = dimension();
     Matrix<Scalar> product = Matrix<Scalar>::Zero(moves.rows(), moves.cols());
-    for_each_student(10 * d, [&](Index i, const Vector<Scalar>& e) {
+    for_each_student(10 * d, [&](Index i, const Scalar* e) {
       visit_hessian(i, [&](Index j, const HessianTerm<Scalar>& term, const Vector<Scalar>& n) {
-        const auto move = moves.col(j).head(d);
-        const PairComponents<Scalar> image =
-            term.template times<weights_only>({e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j),
-                                               weights_only ? Scalar(0) : moves(d + 1, j)});
-        product.col(i).head(d) += move * term.inner.mean + e * image.e + n * image.n;
+        const Scalar* const move = moves.data() + j * moves.outerStride();
+        const PairComponents<Scalar> image = term.template times<weights_only>(
+            {sum_of_products(e, move, d), sum_of_products(n.data(), move, d), weights_only ? Scalar(0) : moves(d, j),
+             weights_only ? Scalar(0) : moves(d + 1, j)});
+        add_multiple(&product(0, i), term.inner.mean, move, d);
+        add_multiple(&product(0, i), image.e, e, d);
+        add_multiple(&product(0, i), image.n, n.data(), d);
         if constexpr (!weights_only) {
           product(d, i) += image.top;
           product(d + 1, i) += image.bias;
@@ -176,23 +178,23 @@ class PairSums {
     parallel_for(count, worth_threads(pairs * (kernel_.cost + cost + 4 * dimension())), body);
   }
 
+  const Scalar* direction(Index p) const { return neurons_.directions.data() + p * dimension(); }
+
   std::string name_of(Index p) const {
     return p < students_ ? concatenate("student neuron ", p) : concatenate("teacher neuron ", p - students_);
   }
 
   /// Unless only the loss is needed, it also sets the pair's direction n.
   PairMoments<Scalar> moments(Index p, Index q, Need need, Vector<Scalar>& normal) const {
-    const auto e = neurons_.directions.col(p);
-    const auto f = neurons_.directions.col(q);
     const Scalar& norm = neurons_.norms(p);
     const Scalar& other_norm = neurons_.norms(q);
     Angle<Scalar> angle{Scalar(0), Scalar(0), Scalar(1)};
     if (norm == Scalar(0) || other_norm == Scalar(0)) {
       angle = {Scalar(pi<Scalar>() / Scalar(2)), Scalar(1), Scalar(0)};
     } else if (p != q) {
-      angle = angle_between<weights_only>(e, f);
+      angle = angle_between<weights_only>(direction(p), direction(q), dimension());
     }
-    if (need != Need::loss) set_normal(e, f, angle, normal);
+    if (need != Need::loss) set_normal(direction(p), direction(q), dimension(), angle, normal);
     if constexpr (weights_only) {
       return kernel_.moments(norm, other_norm, angle, need);
     } else {
@@ -237,7 +239,7 @@ class PairSums {
   template <class Terms>
   Matrix<Scalar> against_slopes(const Terms& terms) const {
     const Index d = dimension();
-    Matrix<Scalar> result = Matrix<Scalar>::Constant(weights_only ? d : d + 2, students_, Scalar(0));
+    Matrix<Scalar> result = Matrix<Scalar>::Zero(weights_only ? d : d + 2, students_);
     for_each(students_, 0, [&](Index i) {
       Scalar* const column = result.data() + i * result.rows();
       Scalar along_self(0);

@@ -110,13 +110,15 @@ class TiledGradient {
   EIGEN_DONT_INLINE static TileScaling<Scalar> careful_scaling(const char* function, const char* name,
                                                                const MatrixView<Scalar>& neurons, Index p, Scalar top,
                                                                Scalar unit, bool& is_safe) {
-    if (!neurons.col(p).allFinite()) check_finite(function, name, neurons);
-    const Scalar largest = neurons.col(p).cwiseAbs().maxCoeff();
+    const Index d = neurons.rows();
+    const Scalar* const neuron = neurons.data() + p * neurons.outerStride();
+    if (!all_finite(neuron, d)) check_finite(function, name, neurons);
+    const Scalar largest = largest_entry(neuron, d);
     if (largest == 0) return {0, 0, 0};
     if (largest > Limits::max() / norm_headroom<Scalar>) is_safe = false;
     const Scalar lift =
         std::ldexp(Scalar(1), -std::clamp(std::ilogb(largest), Limits::min_exponent, -Limits::min_exponent));
-    const Scalar norm = norm_of(neurons.col(p) * lift);
+    const Scalar norm = norm_of_combination<Scalar>(lift, neuron, 0, neuron, d);
     return {lift, 1 / norm, top * (norm / unit / lift)};
   }
 

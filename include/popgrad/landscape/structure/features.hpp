@@ -32,11 +32,12 @@ std::vector<Feature<Scalar>> features(Matrix<Scalar> shapes, Vector<Scalar> weig
     const Scalar reach = tolerance * (homogeneous ? least_unit : std::max(least_unit, u.norms(p)));
     int side = 1;
     auto match = std::find_if(found.begin(), found.end(), [&](const Feature<Scalar>& feature) {
-      side = parity != Parity::none && feature.shape.dot(shapes.col(p)) < 0 ? -1 : 1;
-      return (feature.shape - shapes.col(p) * Scalar(side)).norm() <= reach;
+      side = parity != Parity::none && inner_product(feature.shape, shapes.col(p)) < 0 ? -1 : 1;
+      return distance_between(feature.shape, shapes.col(p), Scalar(side)) <= reach;
     });
     if (match == found.end()) {
-      match = found.insert(match, {shapes.col(p), Scalar(0), {}});
+      found.push_back({rows_of(shapes.col(p), 0, shapes.rows()), Scalar(0), {}});
+      match = found.end() - 1;
       side = 1;
     }
     match->weight += weights(p) * (homogeneous ? u.norms(p) : Scalar(1)) * Scalar(parity == Parity::odd ? side : 1);
@@ -72,7 +73,7 @@ Network<Scalar> merged(const ActivationShape<Scalar>& activation, const Network<
   const auto count = static_cast<Index>(found.size());
   Network<Scalar> result{Matrix<Scalar>(d, count), Vector<Scalar>(count), Vector<Scalar>(count), standard.output_bias};
   for (Index p = 0; p < count; ++p) {
-    result.weights.col(p) = found[p].shape.head(d);
+    std::copy_n(found[p].shape.data(), d, result.weights.data() + p * d);
     result.biases(p) = found[p].shape(d);
     result.top(p) = found[p].weight;
   }
@@ -91,7 +92,7 @@ CanonicalForm<Scalar> canonical_form(const ActivationShape<Scalar>& own_activati
   const Scalar heaviest = largest_entry(largest_entry(merged_teacher.top) > 0 ? merged_teacher.top : own.top);
   const auto terms_of = [&](const ActivationShape<Scalar>& activation,
                             const Network<Scalar>& network) -> Vector<Scalar> {
-    return network.top.cwiseAbs().cwiseProduct(neuron_sizes(activation, network).values);
+    return entrywise_product(neuron_sizes(activation, network).values, network.top);
   };
   const Vector<Scalar> terms[] = {terms_of(own_activation, own), terms_of(teacher_activation, merged_teacher)};
   const Scalar negligible = tolerance * largest_entry(terms[terms[1].size() > 0 ? 1 : 0]);
@@ -104,18 +105,18 @@ CanonicalForm<Scalar> canonical_form(const ActivationShape<Scalar>& own_activati
     const ActivationShape<Scalar>& activation = part == 0 ? own_activation : teacher_activation;
     students = count;
     for (Index p = 0; p < network.top.size(); ++p) {
-      if (terms[part](p) <= negligible) continue;
+      if (abs(terms[part](p)) <= negligible) continue;
       const Scalar weight = network.top(p) / heaviest;
       const bool is_flipped = activation.parity == Parity::odd && weight < 0;
       const Scalar length = Scalar(is_flipped ? -1 : 1) * (activation.homogeneous ? Scalar(abs(weight)) : Scalar(1));
       for (int side = 1; side >= (activation.parity == Parity::even ? -1 : 1); side -= 2) {
-        columns.col(count).head(d) = network.weights.col(p) * Scalar(side * length);
+        for (Index k = 0; k < d; ++k) columns(k, count) = network.weights(k, p) * Scalar(side * length);
         columns(d, count) = network.biases(p) * Scalar(side * length);
         columns(d + 1, count++) = is_flipped ? Scalar(-weight) : weight;
       }
     }
   }
-  return {columns.topLeftCorner(d, count), columns.bottomLeftCorner(2, count), students};
+  return {block_of(columns, 0, 0, d, count), block_of(columns, d, 0, 2, count), students};
 }
 
 }  // namespace popgrad::detail

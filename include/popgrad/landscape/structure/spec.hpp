@@ -54,26 +54,22 @@ struct NetworkSpec {
 
   /// Whether the weights are trained, on standard inputs, with one activation and no bias of any kind.
   bool is_unbiased() const {
-    const auto has_no_biases = [](const Network<Scalar>& network) {
-      return (network.biases.array() == Scalar(0)).all();
-    };
     return coordinates.trained().weights && !coordinates.trained().biases && coordinates.is_white() &&
            !coordinates.has_mean() && output_bias == OutputBias::fixed && fixed.output_bias == teacher.output_bias &&
-           has_no_biases(teacher) && has_no_biases(fixed) && !own_teacher_activation;
+           is_all(teacher.biases, 0) && is_all(fixed.biases, 0) && !own_teacher_activation;
   }
 
   /// Whether it is the landscape of `Landscape(teacher.weights)`.
   bool is_plain_relu() const {
-    const auto has_plain_top = [](const Network<Scalar>& network) { return (network.top.array() == Scalar(1)).all(); };
     return is_unbiased() && activation.homogeneous && activation.leak() == 0 && !coordinates.trained().top &&
-           has_plain_top(teacher) && has_plain_top(fixed);
+           is_all(teacher.top, 1) && is_all(fixed.top, 1);
   }
 };
 
-/// Other units, which are powers of two: row r of a point is 2^rows(r) times that in the new units, and the loss is
+/// Other units, which are powers of two: row r of a point is 2^rows[r] times that in the new units, and the loss is
 /// 4^output times the new one.
 struct Rescaling {
-  Eigen::VectorXi rows;
+  std::vector<int> rows;
   int output = 0;
 };
 

@@ -15,9 +15,9 @@ inline Index weight_rows(Trained layers, Index rows) {
 /// have fewer rows.
 template <class Scalar>
 void remove_normal_parts(const Matrix<Scalar>& normals, Matrix<Scalar>& direction) {
-  for (Index i = 0; i < normals.cols(); ++i) {
-    auto part = direction.col(i).head(normals.rows());
-    part -= normals.col(i) * Scalar(normals.col(i).dot(part));
+  for (Index i = 0; i < normals.cols() && normals.rows() > 0; ++i) {
+    const Scalar along = sum_of_products(&normals(0, i), &direction(0, i), normals.rows());
+    add_multiple<Scalar>(&direction(0, i), -along, &normals(0, i), normals.rows());
   }
 }
 

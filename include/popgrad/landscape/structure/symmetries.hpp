@@ -14,9 +14,10 @@ Scalar isotropic_deviation(const GaussianInputs<Scalar>& inputs) {
   if (factor.size() == 0) return Scalar(1);
   if (factor.rows() != factor.cols()) return Scalar(0);
   // The factor is V Λ^½ with orthonormal V, but for a scaling of its rows to variance 1.
-  const Vector<Scalar> norms = column_norms(side_by_side<Scalar>(factor, factor.transpose()));
+  const Vector<Scalar> norms = column_norms(side_by_side(factor, transposed(factor)));
   const Scalar rounding = 4 * Scalar(factor.rows()) * epsilon<Scalar>() * norms(0);
-  return (norms.array() - norms(0)).abs().maxCoeff() <= rounding ? norms(0) : Scalar(0);
+  const auto differs = [&](const Scalar& norm) { return !(abs(norm - norms(0)) <= rounding); };
+  return count_entries(norms, differs) == 0 ? norms(0) : Scalar(0);
 }
 
 /// The moves that keep the loss by symmetry: those that no input can see, rotations that fix the teacher, and weight
@@ -37,11 +38,11 @@ FlatDirections flat_directions(const NetworkSpec<Scalar>& spec, const Matrix<Sca
     // With fixed biases, rotations must fix μ too. But if μ is not in the range of Σ, w·μ is a free bias.
     Matrix<Scalar> fixed = spec.standard_teacher.weights;
     if (!trained.biases && coordinates.has_mean()) {
-      Vector<Scalar> mean = inputs.mean();
+      Matrix<Scalar> mean = as_column(inputs.mean());
       if (!coordinates.is_white()) {
-        mean = least_squares(inputs.factor(), inputs.mean());
-        const Vector<Scalar> reached = matrix_product<Scalar>(inputs.factor(), mean);
-        is_bias_free = !((reached - inputs.mean()).norm() <= tolerance * inputs.mean().norm());
+        mean = as_column(FactorAlgebra<Scalar>::of(inputs).least_squares(inputs.factor(), inputs.mean()));
+        const Scalar missed = distance_between(combinations_of(inputs.factor(), mean), inputs.mean());
+        is_bias_free = !(missed <= tolerance * norm_of(inputs.mean()));
       }
       if (!is_bias_free) fixed = side_by_side<Scalar>(fixed, mean);
     }
@@ -55,7 +56,7 @@ FlatDirections flat_directions(const NetworkSpec<Scalar>& spec, const Matrix<Sca
   for (const Feature<Scalar>& feature : features(spec.activation, standard, tolerance)) {
     Index scalable = 0;
     for (const Index i : feature.neurons) {
-      const bool weights_scale = trained.weights || first_zero_column(standard.weights.col(i)) == 0;
+      const bool weights_scale = trained.weights || largest_entry(standard.weights.col(i)) == 0;
       const bool bias_scales =
           is_bias_free || (trained.weights && (student.biases.size() == 0 || student.biases(i) == 0));
       scalable += spec.activation.homogeneous && weights_scale && bias_scales ? 1 : 0;
@@ -79,8 +80,10 @@ bool can_copy(const NetworkSpec<Scalar>& spec, const Network<Scalar>& own, const
 
   // Student i takes the pre-activation of teacher j times `factor`, and then needs the top weight `top`.
   const auto copies_with = [&](Index i, Index j, const Scalar& factor, const Scalar& top) {
-    return (trained.weights || own.weights.col(i) == target.weights.col(j) * factor) &&
-           (trained.biases || own.biases(i) == target.biases(j) * factor) && (trained.top || own.top(i) == top);
+    for (Index k = 0; !trained.weights && k < own.weights.rows(); ++k) {
+      if (own.weights(k, i) != target.weights(k, j) * factor) return false;
+    }
+    return (trained.biases || own.biases(i) == target.biases(j) * factor) && (trained.top || own.top(i) == top);
   };
   const auto copies = [&](Index i, Index j) {
     const Scalar& top = target.top(j);

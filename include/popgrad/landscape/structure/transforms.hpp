@@ -24,8 +24,7 @@ Matrix<Scalar> in_basis(const Matrix<Scalar>& basis, const Matrix<Scalar>& neuro
   check_shape("in_span", "basis", basis, neurons.rows(), basis.cols());
   Matrix<Scalar> result(basis.cols(), neurons.cols());
   for (Index p = 0; p < neurons.cols(); ++p) {
-    const Vector<Scalar> neuron = neurons.col(p);
-    for (Index k = 0; k < basis.cols(); ++k) result(k, p) = basis.col(k).dot(neuron);
+    for (Index k = 0; k < basis.cols(); ++k) result(k, p) = inner_product(basis.col(k), neurons.col(p));
   }
   return result;
 }
@@ -35,7 +34,8 @@ template <class Scalar>
 Matrix<Scalar> fixed_by_rotations(const NetworkSpec<Scalar>& spec) {
   const GaussianInputs<Scalar>& inputs = spec.coordinates.inputs();
   if (!spec.coordinates.trained().weights || isotropic_deviation(inputs) == 0) return {};
-  return spec.coordinates.has_mean() ? side_by_side<Scalar>(spec.teacher.weights, inputs.mean()) : spec.teacher.weights;
+  return spec.coordinates.has_mean() ? side_by_side(spec.teacher.weights, as_column(inputs.mean()))
+                                     : spec.teacher.weights;
 }
 
 template <class Scalar>
@@ -125,9 +125,9 @@ std::optional<Rescaled<NetworkParts<Scalar>>> rescaled_parts([[maybe_unused]] co
         {in_units(spec.teacher, spec.teacher.weights.cols(), teacher, input),
          in_units(spec.fixed, point.cols(), own, input), times_power_of_two(inputs.mean(), -input),
          times_power_of_two(inputs.factor(), -input)},
-        {Eigen::VectorXi::Constant(coordinates.rows(), own.preactivation - input), output}};
-    if (coordinates.trained().top) result.rescaling.rows(coordinates.top_row()) = own.top;
-    if (coordinates.trained().biases) result.rescaling.rows(coordinates.bias_row()) = own.preactivation;
+        {std::vector<int>(coordinates.rows(), own.preactivation - input), output}};
+    if (coordinates.trained().top) result.rescaling.rows[coordinates.top_row()] = own.top;
+    if (coordinates.trained().biases) result.rescaling.rows[coordinates.bias_row()] = own.preactivation;
     return result;
   } else {
     return std::nullopt;

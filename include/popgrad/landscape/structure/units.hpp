@@ -69,9 +69,9 @@ class NetworkUnits {
       signal_ += abs(teacher.top(q)) * (is_centred ? variation : teacher_.values(q));
     }
     const NetworkCoordinates<Scalar>& coordinates = spec_->coordinates;
-    inputs_.setConstant(coordinates.weight_rows(), Scalar(1));
+    inputs_ = Vector<Scalar>::Constant(coordinates.weight_rows(), Scalar(1));
     if (!coordinates.trained().weights) return;
-    if (!coordinates.is_white()) inputs_ = column_norms<Scalar>(coordinates.inputs().factor().transpose());
+    if (!coordinates.is_white()) inputs_ = column_norms(transposed(coordinates.inputs().factor()));
     for (Index k = 0; k < coordinates.inputs().mean().size(); ++k) {
       inputs_(k) = hypot(inputs_(k), coordinates.inputs().mean()(k));
     }
@@ -83,7 +83,8 @@ class NetworkUnits {
     const Network<Scalar> student = spec_->standard(point);
     const NeuronSizes<Scalar> own = neuron_sizes(spec_->activation, student);
     const bool homogeneous = spec_->activation.homogeneous;
-    const Scalar output = teacher_output_ + student.top.cwiseAbs().dot(own.values);
+    Scalar output = teacher_output_;
+    for (Index i = 0; i < point.cols(); ++i) output += abs(student.top(i)) * own.values(i);
     const Scalar mean_term = output / Scalar(std::max<Index>(1, point.cols() + teacher_.values.size()));
     const Scalar largest_value = std::max(largest_entry(own.values), largest_entry(teacher_.values));
     const Scalar largest_slope = std::max(largest_entry(own.slopes), largest_entry(teacher_.slopes));

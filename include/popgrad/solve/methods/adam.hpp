@@ -46,8 +46,8 @@ class Steps<Adam, Scalar> final : public Stepper<Scalar> {
         square_(mean_) {
     const Rescaling& units = frame.rescaling();
     for (Index r = 0; r < steps_.size(); ++r) {
-      steps_(r) = Scalar(std::ldexp(step, -units.rows(r))) * frame.learning_rate(r);
-      epsilons_(r) = Scalar(std::ldexp(method.epsilon, units.rows(r) - 2 * units.output));
+      steps_(r) = Scalar(std::ldexp(step, -units.rows[r])) * frame.learning_rate(r);
+      epsilons_(r) = Scalar(std::ldexp(method.epsilon, units.rows[r] - 2 * units.output));
     }
   }
 

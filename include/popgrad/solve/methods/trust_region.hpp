@@ -58,8 +58,7 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
         // Simpson's rule on the gradient keeps the digits that a difference of losses would lose.
         const Matrix<Scalar> middle =
             scaled_gradient(problem_, moved<Scalar>(problem_, point, step / Scalar(2), slopes), slopes);
-        decrease =
-            -inner_product<Scalar>(slope + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes), step) / 6;
+        decrease = -inner_product(slope + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes), step) / 6;
       }
       const Scalar agreement = predicted > Scalar(0) ? Scalar(decrease / predicted) : Scalar(0);
       if (agreement > Scalar(0.75)) radius_ = std::min<Scalar>(std::max<Scalar>(radius_, 2 * length), units.output);

@@ -58,7 +58,7 @@ Vector<Scalar> tangent_eigenvalues(const char* function, const Problem<Scalar>& 
   Index first = 0;
   while (first < kept && all(first) + all(first + normals) < Scalar(0)) ++first;
   for (Index n = first; n < kept; ++n) all(n) = all(n + normals);
-  return all.head(kept);
+  return rows_of(all, 0, kept);
 }
 
 /// Adds the eigenvalues of the rows that the frame left out, each of which has the K × K Hessian of the spare row.
@@ -74,11 +74,14 @@ Vector<Scalar> with_hidden_rows(const Frame<Scalar>& frame, const Vector<Scalar>
   }
   const Vector<Scalar> repeated = symmetric_eigenvalues(spare, "classify");
   Vector<Scalar> all(eigenvalues.size() + frame.hidden_rows() * students);
-  all.head(eigenvalues.size()) = eigenvalues;
+  const Scalar* next = eigenvalues.data();
+  const Scalar* const end = next + eigenvalues.size();
+  Scalar* place = all.data();
   for (Index i = 0; i < students; ++i) {
-    all.segment(eigenvalues.size() + i * frame.hidden_rows(), frame.hidden_rows()).setConstant(repeated(i));
+    while (next != end && *next <= repeated(i)) *place++ = *next++;
+    place = std::fill_n(place, frame.hidden_rows(), repeated(i));
   }
-  std::inplace_merge(all.data(), all.data() + eigenvalues.size(), all.data() + all.size());
+  std::copy(next, end, place);
   return all;
 }
 

@@ -8,6 +8,15 @@
 
 namespace popgrad::detail {
 
+/// Row r of the gradient times steps(r).
+template <class Scalar>
+Matrix<Scalar> times_steps(Matrix<Scalar> gradient, const Vector<Scalar>& steps) {
+  for (Index i = 0; i < gradient.cols(); ++i) {
+    for (Index r = 0; r < gradient.rows(); ++r) gradient(r, i) *= steps(r);
+  }
+  return gradient;
+}
+
 /// The largest step · curvature that a few more steps from `point` meet, by secants. Rounding noise does not count.
 template <class Scalar>
 Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> point, const Vector<Scalar>& steps) {
@@ -18,12 +27,12 @@ Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> poi
   Scalar largest(0);
   for (int n = 0; n < 64 && largest < Scalar(2); ++n) {
     if (scaled_norm(gradient, units.slopes) <= Scalar(64) * epsilon<Scalar>() * units.output) break;
-    const Matrix<Scalar> move = steps.asDiagonal() * gradient;
-    point -= move;
-    if (!is_finite(Scalar(point.squaredNorm()))) return std::numeric_limits<Scalar>::infinity();
+    const Matrix<Scalar> move = times_steps(gradient, steps);
+    add_multiple(point, -1, move);
+    if (!is_finite(norm_of(point))) return std::numeric_limits<Scalar>::infinity();
     problem.retract(point);
     problem.gradient(point, next);
-    const Scalar product = (gradient - next).cwiseProduct(move).sum() / gradient.cwiseProduct(move).sum();
+    const Scalar product = inner_product(plus_multiple(gradient, -1, next), move) / inner_product(gradient, move);
     if (!(product <= largest)) largest = product;
     gradient.swap(next);
   }
@@ -41,15 +50,16 @@ Scalar ordinary_norm(const Problem<Scalar>& problem, const Matrix<Scalar>& start
 /// The longest neuron, if it has 16 times the ordinary norm, or -1.
 template <class Scalar>
 Index outgrown_neuron(const Frame<Scalar>& frame, const Matrix<Scalar>& point) {
-  Index longest = -1;
-  if (point.size() == 0) return longest;
-  return column_norms(point).maxCoeff(&longest) > 16 * ordinary_norm(frame.problem(), frame.start()) ? longest : -1;
+  if (point.size() == 0) return -1;
+  const Vector<Scalar> norms = column_norms(point);
+  const Index longest = index_of_largest(norms);
+  return norms(longest) > 16 * ordinary_norm(frame.problem(), frame.start()) ? longest : -1;
 }
 
 template <class Scalar>
 std::string escape_of(const Frame<Scalar>& frame, const Matrix<Scalar>& end, Index neuron) {
   return concatenate("the weights seem to be leaving for infinity: the norm of neuron ", neuron, " has grown to ",
-                     frame.lift(end).col(neuron).norm());
+                     column_norms(frame.lift(end))(neuron));
 }
 
 /// The diagnosis of a method that chooses its own steps, and so always lowers the loss.
@@ -72,13 +82,14 @@ Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& star
   Matrix<Scalar> gradient = end;
   Matrix<Scalar> next = end;
   problem.gradient(end, gradient);
-  const Matrix<Scalar> move = -(steps.asDiagonal() * gradient);
-  problem.gradient(end + move, next);
-  const Scalar decay = Scalar(count) * (1 - next.norm() / gradient.norm());
+  const Matrix<Scalar> move = times_steps(gradient, steps);
+  problem.gradient(plus_multiple(end, -1, move), next);
+  const Scalar decay = Scalar(count) * (1 - norm_of(next) / norm_of(gradient));
   if (!(decay > Scalar(0.3) && decay < Scalar(1.3))) return -1;
   for (Index i = 0; i < end.cols(); ++i) {
-    const Scalar growth = Scalar(count) * end.col(i).dot(move.col(i)) / end.col(i).squaredNorm();
-    if (end.col(i).norm() > 2 * ordinary && growth > Scalar(0.02)) return i;
+    const Scalar norm = norm_of(end.col(i));
+    const Scalar growth = -Scalar(count) * inner_product(end.col(i), move.col(i)) / (norm * norm);
+    if (norm > 2 * ordinary && growth > Scalar(0.02)) return i;
   }
   return -1;
 }

@@ -10,15 +10,16 @@ namespace popgrad::detail {
 ///
 /// Where the loss or its derivatives could overflow or underflow, each row gets a unit that is a power of two.
 ///
-/// If rotations keep the loss, the gradient lies in the span of the students and of what the rotations must fix. After
-/// one QR no step depends on d. One spare row, zero and the last of the weights, stands for all directions left out.
+/// If rotations keep the loss, the gradient lies in the span of the students and of what the rotations must fix. In
+/// an orthonormal basis of that, no step depends on d. One spare row, zero and the last of the weights, stands for all
+/// directions left out.
 template <class Scalar>
 class Frame {
  public:
   /// The start is first moved onto the landscape's constraint. The span also holds the columns of `others`.
   Frame(const Problem<Scalar>& problem, const Matrix<Scalar>& start, bool may_rotate = true,
         const Matrix<Scalar>& others = {})
-      : problem_(&problem), given_(start), rescaling_{Eigen::VectorXi::Zero(start.rows())} {
+      : problem_(&problem), given_(start), rescaling_{std::vector<int>(start.rows())} {
     problem.retract(given_);
     if (auto rescaled = problem.rescaled(given_)) {
       adopt(std::move(rescaled->landscape));
@@ -44,22 +45,22 @@ class Frame {
   /// A point of the user's, which lies in the span, in working coordinates.
   Matrix<Scalar> lower(const Matrix<Scalar>& point) const {
     if (basis_.size() == 0) return scaled_rows(point, -1, 0);
-    Matrix<Scalar> weights = in_basis<Scalar>(basis_, point.topRows(basis_.rows()));
-    weights.row(spare_row()).setZero();
+    Matrix<Scalar> weights = in_basis(basis_, rows_of(point, 0, basis_.rows()));
+    for (Index i = 0; i < weights.cols(); ++i) weights(spare_row(), i) = Scalar(0);
     return scaled_rows(with_weights(point, basis_.rows(), weights), -1, 0);
   }
 
   /// A working direction in the user's coordinates, but for a factor on each row.
   Matrix<Scalar> unrotated(const Matrix<Scalar>& direction) const {
     if (basis_.size() == 0) return direction;
-    return with_weights(direction, basis_.cols(), matrix_product<Scalar>(basis_, direction.topRows(basis_.cols())));
+    return with_weights(direction, basis_.cols(), combinations_of(basis_, rows_of(direction, 0, basis_.cols())));
   }
 
   /// A working point in the user's coordinates. A column that has not moved is the user's own.
   Matrix<Scalar> lift(const Matrix<Scalar>& point) const {
     Matrix<Scalar> lifted = unrotated(scaled_rows(point, 1, 0));
     for (Index i = 0; i < (std::min)(point.cols(), start_.cols()); ++i) {
-      if (point.col(i) == start_.col(i)) lifted.col(i) = given_.col(i);
+      if (are_equal(point.col(i), start_.col(i))) paste(given_.col(i), lifted, 0, i);
     }
     return lifted;
   }
@@ -69,7 +70,7 @@ class Frame {
 
   Scalar user_gradient_norm(const Matrix<Scalar>& gradient) const {
     const Matrix<Scalar> entries = scaled_rows(gradient, -1, 2 * rescaling_.output);
-    return entries.size() > 0 ? column_norms<Scalar>(column_norms(entries))(0) : Scalar(0);
+    return entries.size() > 0 ? column_norms(as_column(column_norms(entries)))(0) : Scalar(0);
   }
 
   const Rescaling& rescaling() const { return rescaling_; }
@@ -79,7 +80,7 @@ class Frame {
   Vector<Scalar> rates() const {
     Vector<Scalar> result(start_.rows());
     for (Index r = 0; r < result.size(); ++r)
-      result(r) = shifted(learning_rate(r), 2 * (smallest_unit() - rescaling_.rows(r)));
+      result(r) = shifted(learning_rate(r), 2 * (smallest_unit() - rescaling_.rows[r]));
     return result;
   }
 
@@ -89,10 +90,7 @@ class Frame {
 
   /// The U for which the user's Hessian is 2^rate_exponent() Hᵢⱼ / (Uᵢ Uⱼ), for a point with so many columns.
   Matrix<Scalar> user_slopes(Index columns) const {
-    Matrix<Scalar> result(start_.rows(), columns);
-    for (Index r = 0; r < result.rows(); ++r)
-      result.row(r).setConstant(shifted(Scalar(1), rescaling_.rows(r) - smallest_unit()));
-    return result;
+    return scaled_rows(Matrix<Scalar>::Constant(start_.rows(), columns, Scalar(1)), 1, -smallest_unit());
   }
 
  private:
@@ -101,12 +99,15 @@ class Frame {
     return exponent == 0 ? value : Scalar(ldexp(value, exponent));
   }
 
-  int smallest_unit() const { return rescaling_.rows.size() > 0 ? rescaling_.rows.minCoeff() : 0; }
+  int smallest_unit() const {
+    const std::vector<int>& units = rescaling_.rows;
+    return units.empty() ? 0 : *std::min_element(units.begin(), units.end());
+  }
 
   /// Row r times 2^(sign · its unit + offset).
   Matrix<Scalar> scaled_rows(Matrix<Scalar> point, int sign, int offset) const {
     for (Index i = 0; i < point.cols(); ++i) {
-      for (Index r = 0; r < point.rows(); ++r) point(r, i) = shifted(point(r, i), sign * rescaling_.rows(r) + offset);
+      for (Index r = 0; r < point.rows(); ++r) point(r, i) = shifted(point(r, i), sign * rescaling_.rows[r] + offset);
     }
     return point;
   }
@@ -114,8 +115,8 @@ class Frame {
   /// `point`, with `weights` in place of its first `replaced` rows.
   static Matrix<Scalar> with_weights(const Matrix<Scalar>& point, Index replaced, const Matrix<Scalar>& weights) {
     Matrix<Scalar> result(weights.rows() + point.rows() - replaced, point.cols());
-    result.topRows(weights.rows()) = weights;
-    result.bottomRows(point.rows() - replaced) = point.bottomRows(point.rows() - replaced);
+    paste(weights, result, 0);
+    paste(rows_of(point, replaced, point.rows() - replaced), result, weights.rows());
     return result;
   }
 
@@ -129,14 +130,14 @@ class Frame {
     const Matrix<Scalar>& fixed = problem_->traits().span;
     const Index d = fixed.rows();
     Matrix<Scalar> spanning = Matrix<Scalar>::Zero(d, fixed.cols() + start_.cols() + others.cols() + 1);
-    spanning.leftCols(fixed.cols()) = fixed;
-    spanning.middleCols(fixed.cols(), start_.cols()) = start_.topRows(d);
-    if (others.cols() > 0) spanning.middleCols(fixed.cols() + start_.cols(), others.cols()) = others.topRows(d);
+    paste(fixed, spanning, 0, 0);
+    paste(rows_of(start_, 0, d), spanning, 0, fixed.cols());
+    if (others.cols() > 0) paste(rows_of(others, 0, d), spanning, 0, fixed.cols() + start_.cols());
     basis_ = orthonormal_basis(spanning);
-    rescaling_.rows = rescaling_.rows.tail(start_.rows() - d + basis_.cols()).eval();
+    rescaling_.rows.erase(rescaling_.rows.begin(), rescaling_.rows.begin() + d - basis_.cols());
     start_ = lower(given_);
     Matrix<Scalar> within = basis_;
-    within.col(spare_row()).setZero();
+    std::fill_n(&within(0, spare_row()), d, Scalar(0));
     adopt(problem_->in_span(within));
   }
 

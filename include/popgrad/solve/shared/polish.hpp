@@ -1,9 +1,7 @@
 /// Newton's method, to take a point that is nearly critical the rest of the way.
 #pragma once
 
-#include <Eigen/LU>
-
-#include "popgrad/solve/shared/scaled_hessian.hpp"
+#include "popgrad/solve/shared/newton_move.hpp"
 
 namespace popgrad {
 
@@ -21,26 +19,9 @@ struct Polished {
   bool is_at_boundary = false;  ///< whether it is the radius that ended the search
 };
 
-/// Solves (H + shift I) x = gradient, all scaled by the slopes.
-template <class Model, class Scalar>
-Matrix<Scalar> newton_move(const Model& model, const Matrix<Scalar>& point, const Matrix<Scalar>& slopes,
-                           const Matrix<Scalar>& gradient, const Scalar& shift) {
-  if constexpr (std::is_same_v<Model, Problem<Scalar>>) {
-    if (point.size() > max_hessian_size) {
-      ScaledHessian<Scalar> curvature("classify", model, point, slopes);
-      return solve_by_products(curvature, shift, gradient, Scalar(1e-4));
-    }
-  }
-  Matrix<Scalar> shifted = scaled_hessian(model.hessian(point), slopes);
-  shifted.diagonal().array() += shift;
-  Matrix<Scalar> move(point.rows(), point.cols());
-  stacked(move) = Eigen::PartialPivLU<Eigen::Ref<Matrix<Scalar>>>(shifted).solve(stacked(gradient));
-  return move;
-}
-
 /// The point of least gradient that Newton's method finds within `radius` of `start`. It goes to saddles as readily as
 /// to minima. It works on D θ, where D are the typical slopes at the start, and `radius` is a length there.
-/// `Model` has the members of a Problem that are called here.
+/// `Model` has the members of a Problem that are called here, and an overload of `newton_move`.
 ///
 /// Symmetry makes the Hessian singular, so it is shifted by |∇J|/S, which keeps the convergence quadratic on a
 /// manifold of critical points, and by a little more so that rounding noise does not drive the point along it.
@@ -56,25 +37,25 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
   Matrix<Scalar> gradient(start.rows(), start.cols());
   model.gradient(point, gradient);
   gradient = over_slopes(gradient, slopes);
-  Polished<Scalar> best{start, gradient.norm(), !(radius > Scalar(0))};
+  Polished<Scalar> best{start, norm_of(gradient), !(radius > Scalar(0))};
   const Scalar noise = epsilon<Scalar>() * units.output;
 
   for (int step = 0, futile = 0; step < max_steps && futile < patience && !best.is_at_boundary; ++step) {
     if (best.gradient_norm <= noise || !is_smooth_at(model, point)) break;
-    const Scalar shift = gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
+    const Scalar shift = norm_of(gradient) / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
     Matrix<Scalar> move = over_slopes(newton_move(model, point, slopes, gradient, shift), slopes);
 
-    const auto stays_near = [&] { return (point - move - start).cwiseProduct(slopes).norm() <= radius; };
+    const auto stays_near = [&] { return scaled_distance(plus_multiple(point, -1, move), start, slopes) <= radius; };
     int halvings = 0;
     for (; halvings < 4 && !stays_near(); ++halvings) move /= Scalar(2);
     best.is_at_boundary = !stays_near();
     if (best.is_at_boundary) break;
-    point -= move;
+    add_multiple(point, -1, move);
     model.retract(point);
     model.gradient(point, gradient);
     gradient = over_slopes(gradient, slopes);
 
-    const Scalar norm = gradient.norm();
+    const Scalar norm = norm_of(gradient);
     futile = norm < Scalar(0.9) * best.gradient_norm ? 0 : futile + 1;
     if (norm < best.gradient_norm) best = {point, norm};
     best.is_at_boundary = futile == patience && halvings > 0;
@@ -86,7 +67,7 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
 /// The length of a point in the unit of `polish`'s radius.
 template <class Scalar>
 Scalar scaled_length(const Problem<Scalar>& problem, const Matrix<Scalar>& point) {
-  return point.cwiseProduct(problem.units(point).typical_slopes).norm();
+  return norm_of(entrywise_product(point, problem.units(point).typical_slopes));
 }
 
 }  // namespace detail

@@ -71,8 +71,8 @@ class Problem {
     gradient(point, here);
     gradient(moved, there);
     Scalar curvature(0);
-    for (const Scalar& each : {Scalar((there - here).norm() / (moved - point).norm()), Scalar(here.norm() / length),
-                               Scalar(abs(loss(point)) / length / length)}) {
+    for (const Scalar& each : {Scalar(distance_between(there, here) / distance_between(moved, point)),
+                               Scalar(norm_of(here) / length), Scalar(abs(loss(point)) / length / length)}) {
       if (each > curvature && is_finite(each)) curvature = each;
     }
     const Scalar slope = curvature > Scalar(0) ? Scalar(sqrt(curvature)) : Scalar(1);
@@ -166,6 +166,12 @@ Matrix<Scalar> moved(const Problem<Scalar>& problem, const Matrix<Scalar>& point
   Matrix<Scalar> result = point + over_slopes(std::move(step), slopes);
   problem.retract(result);
   return result;
+}
+
+/// ‖D (θ − θ′)‖.
+template <class Scalar>
+Scalar scaled_distance(Matrix<Scalar> point, const Matrix<Scalar>& other, const Matrix<Scalar>& slopes) {
+  return norm_of(entrywise_product(plus_multiple(std::move(point), -1, other), slopes));
 }
 
 /// ‖G / D‖, a gradient's norm in the unit of the output. An entry that the output does not depend on counts as zero.

@@ -12,23 +12,29 @@ namespace popgrad::detail {
 /// Whether the Hessian exists at a point.
 template <class Model, class Scalar = typename Model::Scalar>
 bool is_smooth_at(const Model& model, const Matrix<Scalar>& point) {
-  return (model.kink_distances(point).array() > Scalar(0)).all();
+  return count_entries(model.kink_distances(point), [](const Scalar& distance) { return !(distance > Scalar(0)); }) ==
+         0;
 }
 
 /// Hᵢⱼ / (Dᵢ Dⱼ), which has no unit. An entry that the output does not depend on has a zero row and column.
 template <class Scalar>
 Matrix<Scalar> scaled_hessian(Matrix<Scalar> hessian, const Matrix<Scalar>& slopes) {
-  if ((slopes.array() == Scalar(1)).all()) return hessian;
-  const Matrix<Scalar> factors = over_slopes<Scalar>(Matrix<Scalar>::Ones(slopes.rows(), slopes.cols()), slopes);
-  for (Index j = 0; j < hessian.cols(); ++j)
-    hessian.col(j) = hessian.col(j).cwiseProduct(stacked(factors)) * factors(j);
+  if (is_all(slopes, 1)) return hessian;
+  const Matrix<Scalar> factors =
+      over_slopes<Scalar>(Matrix<Scalar>::Constant(slopes.rows(), slopes.cols(), Scalar(1)), slopes);
+  for (Index j = 0; j < hessian.cols(); ++j) {
+    Scalar* const column = &hessian(0, j);
+    for (Index i = 0; i < hessian.rows(); ++i) column[i] = column[i] * factors.data()[i] * factors.data()[j];
+  }
   return hessian;
 }
 
-/// The sum of the products of two matrices' entries.
+/// A symmetric matrix times the stacked columns of `direction`, in its shape.
 template <class Scalar>
-Scalar inner_product(const Matrix<Scalar>& left, const Matrix<Scalar>& right) {
-  return stacked(left).dot(stacked(right));
+Matrix<Scalar> symmetric_times(const Matrix<Scalar>& matrix, const Matrix<Scalar>& direction) {
+  Matrix<Scalar> result(direction.rows(), direction.cols());
+  for (Index n = 0; n < result.size(); ++n) result(n) = inner_product(matrix.col(n), direction);
+  return result;
 }
 
 /// Entries that are uniform in [−1, 1), and the same on every standard library.
@@ -46,8 +52,8 @@ class ScaledHessian {
   ScaledHessian(const char* function, const Problem<Scalar>& problem, Matrix<Scalar> point, Matrix<Scalar> slopes)
       : function_(function), problem_(problem), point_(std::move(point)), slopes_(std::move(slopes)) {
     if (problem.normal_directions(point_.cols()) == 0) return;
-    normals_ = point_.cwiseProduct(slopes_).topRows(weight_rows(problem.traits().layers, point_.rows()));
-    normals_ = polar(normals_).directions;
+    const Index weights = weight_rows(problem.traits().layers, point_.rows());
+    normals_ = polar(rows_of(entrywise_product(point_, slopes_), 0, weights)).directions;
   }
 
   const char* function() const { return function_; }
@@ -69,28 +75,26 @@ class ScaledHessian {
         // The matrix must serve.
       }
     }
-    const Matrix<Scalar>& hessian = matrix();
-    Matrix<Scalar> result(rows(), columns());
-    for (Index n = 0; n < size(); ++n) result(n) = hessian.col(n).dot(stacked(direction));
-    return result;
+    return symmetric_times(matrix(), direction);
   }
 
   const Matrix<Scalar>& matrix() {
     if (matrix_.size() > 0) return matrix_;
     check_hessian_size(function_, rows(), columns());
     matrix_ = scaled_hessian(problem_.hessian(point_), slopes_);
-    if (!is_finite(matrix_.sum())) check_finite(function_, "hessian", matrix_);
+    if (!is_finite(inner_product(matrix_, matrix_))) check_finite(function_, "hessian", matrix_);
     return matrix_;
   }
 
   /// The matrix, with the directions that leave the sphere given an eigenvalue above all others.
   Matrix<Scalar> matrix_with_normals_last() {
     Matrix<Scalar> result = matrix();
-    const Scalar above = result.norm() > Scalar(0) ? Scalar(2 * result.norm()) : Scalar(1);
+    const Scalar norm = norm_of(result);
+    const Scalar above = norm > Scalar(0) ? Scalar(2 * norm) : Scalar(1);
     for (Index i = 0; i < normals_.cols(); ++i) {
       for (Index r = 0; r < normals_.rows(); ++r)
-        result.col(i * rows() + r).segment(i * rows(), normals_.rows()) +=
-            normals_.col(i) * Scalar(above * normals_(r, i));
+        add_multiple<Scalar>(&result(i * rows(), i * rows() + r), above * normals_(r, i), &normals_(0, i),
+                             normals_.rows());
     }
     return result;
   }
@@ -103,29 +107,5 @@ class ScaledHessian {
   Matrix<Scalar> normals_;
   Matrix<Scalar> matrix_;
 };
-
-/// Solves (H + shift I) x = target by conjugate residuals, for which H may be indefinite, until the residual has fallen
-/// by `share` or after 1000 products.
-template <class Scalar>
-Matrix<Scalar> solve_by_products(ScaledHessian<Scalar>& curvature, const Scalar& shift, const Matrix<Scalar>& target,
-                                 const Scalar& share) {
-  Matrix<Scalar> x = Matrix<Scalar>::Zero(target.rows(), target.cols());
-  Matrix<Scalar> residual = target;
-  Matrix<Scalar> direction = x;
-  Matrix<Scalar> image = x;
-  Scalar last(1);
-  for (int n = 0; n < 1000 && residual.norm() > share * target.norm(); ++n) {
-    const Matrix<Scalar> product = curvature.times(residual) + residual * shift;
-    const Scalar form = inner_product(residual, product);
-    direction = residual + direction * Scalar(form / last);
-    image = product + image * Scalar(form / last);
-    const Scalar length = form / image.squaredNorm();
-    if (form == Scalar(0) || !is_finite(length)) break;
-    x += direction * length;
-    residual -= image * length;
-    last = form;
-  }
-  return x;
-}
 
 }  // namespace popgrad::detail

@@ -58,7 +58,7 @@ class StoppingRule {
     // The units only set tolerances, so they are measured just often enough to follow the point.
     if (distance_ < measured_norm_ / Scalar(8) && steps_ - measured_step_ < 500) return true;
     const Matrix<Scalar>& now = point();
-    if (!((now - measured_point_).cwiseProduct(slopes_).norm() <= Scalar(1e6) * first_output_)) return false;
+    if (!(scaled_distance(now, measured_point_, slopes_) <= Scalar(1e6) * first_output_)) return false;
     measure(now);
     return true;
   }
@@ -68,11 +68,14 @@ class StoppingRule {
   /// run has had, so that a neuron which dies converges, and one which starts tiny does not.
   void measure(const Matrix<Scalar>& point) {
     units_ = problem_->units(point);
-    steepest_ = steepest_.cwiseMax(units_.slopes);
-    slopes_ = steepest_.cwiseMin(units_.typical_slopes);
+    slopes_ = units_.typical_slopes;
+    for (Index n = 0; n < slopes_.size(); ++n) {
+      steepest_(n) = (std::max)(steepest_(n), units_.slopes(n));
+      slopes_(n) = (std::min)(steepest_(n), slopes_(n));
+    }
     largest_slope_ = largest_entry(slopes_);
     measured_point_ = point;
-    measured_norm_ = point.norm();
+    measured_norm_ = norm_of(point);
     measured_step_ = steps_;
     distance_ = Scalar(0);
   }
