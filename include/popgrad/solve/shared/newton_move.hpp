@@ -8,15 +8,16 @@
 namespace popgrad::detail {
 
 /// Solves (H + shift I) x = target by conjugate residuals, for which H may be indefinite, until the residual has fallen
-/// by `share` or after so many products.
+/// by `share`. Without rounding, n unknowns take at most n products; it stops after about 2n, or 1000.
 template <class Scalar>
 Matrix<Scalar> solve_by_products(const std::function<Matrix<Scalar>(const Matrix<Scalar>&)>& times, const Scalar& shift,
-                                 const Matrix<Scalar>& target, const Scalar& share, Index most_products) {
+                                 const Matrix<Scalar>& target, const Scalar& share) {
   Matrix<Scalar> x = Matrix<Scalar>::Zero(target.rows(), target.cols());
   Matrix<Scalar> residual = target;
   Matrix<Scalar> direction = x;
   Matrix<Scalar> image = x;
   const Scalar allowed = share * norm_of(target);
+  const Index most_products = std::min<Index>(2 * target.size() + 10, 1000);
   Scalar last(1);
   for (Index n = 0; n < most_products && norm_of(residual) > allowed; ++n) {
     Matrix<Scalar> product = plus_multiple(times(residual), shift, residual);
@@ -34,7 +35,7 @@ Matrix<Scalar> solve_by_products(const std::function<Matrix<Scalar>(const Matrix
 
 /// Solves (H + shift I) x = gradient, all scaled by the slopes.
 ///
-/// These Hessians have clustered eigenvalues, so a few dozen products reach half the digits, sooner than a
+/// At a point that is not degenerate the eigenvalues cluster, and products reach half the digits about as soon as a
 /// factorisation would. Where they do not reach four, an eigensystem of up to 2048 rows gives x.
 template <class Scalar>
 Matrix<Scalar> newton_move(const Problem<Scalar>& problem, const Matrix<Scalar>& point, const Matrix<Scalar>& slopes,
@@ -45,12 +46,12 @@ Matrix<Scalar> newton_move(const Problem<Scalar>& problem, const Matrix<Scalar>&
   if (size > max_hessian_size) {
     ScaledHessian<Scalar> curvature("classify", problem, point, slopes);
     return solve_by_products<Scalar>([&](const Matrix<Scalar>& x) { return curvature.times(x); }, shift, gradient,
-                                     rough, 1000);
+                                     rough);
   }
   Matrix<Scalar> hessian = scaled_hessian(problem.hessian(point), slopes);
   const auto times = [&](const Matrix<Scalar>& x) { return symmetric_times(hessian, x); };
   const Scalar share = std::min<Scalar>(sqrt(epsilon<Scalar>()), rough / 10);
-  Matrix<Scalar> move = solve_by_products<Scalar>(times, shift, gradient, share, 2 * size + 10);
+  Matrix<Scalar> move = solve_by_products<Scalar>(times, shift, gradient, share);
   const Scalar missed = distance_between(plus_multiple(times(move), shift, move), gradient);
   if (missed <= rough * norm_of(gradient) || size > 2048 || !all_finite(hessian)) return move;
 
