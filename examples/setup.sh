@@ -20,7 +20,7 @@ packages_of() {
     mpi) echo libopenmpi-dev openmpi ;;
     blas) echo libopenblas-dev openblas ;;
     clang) echo clang clangxx ;;
-    clang-format | clang-tidy) echo "$1" clang-tools ;;
+    clang-format) echo clang-format clang-tools ;;
     *) echo "$1" "$1" ;;
   esac
 }

@@ -136,7 +136,7 @@ decltype(auto) take(const Argument& argument) {
 py::object give_array(Matrix<double> matrix, bool is_flat);
 
 template <class T>
-py::object give(T value) {
+py::object give(T value) {  // NOLINT(performance-unnecessary-value-param): its parts are moved
   if constexpr (std::is_same_v<T, Shaped>) {
     return give_array(std::move(value.matrix), value.is_flat);
   } else if constexpr (is_instance<T, std::vector>) {

@@ -71,7 +71,7 @@ Scalar loss_with_digits(const Residual<Scalar>& residual) {
 
 /// The loss of a residual with any top weights. It is never negative.
 template <class Scalar>
-Scalar residual_loss(Residual<Scalar> residual) {
+Scalar residual_loss(Residual<Scalar> residual) {  // NOLINT(performance-unnecessary-value-param): doubles rescale it
   if constexpr (std::is_same_v<Scalar, float>) {
     return static_cast<float>(residual_loss(cast<double>(residual)));
   } else if constexpr (std::is_floating_point_v<Scalar>) {

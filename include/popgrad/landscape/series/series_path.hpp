@@ -128,9 +128,9 @@ class SeriesPath {
     return is_exact_ ? 0 : static_cast<double>(epsilon<Scalar>()) / (need == Need::hessian ? 64 : 1);
   }
 
-  static Matrix<Scalar> narrowed(Matrix<double> columns) {
+  static Matrix<Scalar> narrowed(Matrix<double>&& columns) {
     if constexpr (std::is_same_v<Scalar, double>) {
-      return columns;
+      return std::move(columns);
     } else {
       return columns.cast<Scalar>();
     }
