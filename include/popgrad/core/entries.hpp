@@ -1,4 +1,4 @@
-/// Sums, updates and copies of the entries of a matrix, a vector or a column.
+/// Sums, norms and updates of the entries of a matrix, a vector or a column.
 ///
 /// Each of Eigen's expressions is a type of its own, which takes about a tenth of a second to compile. Behind these
 /// calls there is one loop for each scalar, so the code that every program compiles uses them instead.
@@ -107,13 +107,6 @@ EIGEN_DONT_INLINE void add_multiple(Scalar* target, Scalar factor, const Scalar*
   }
 }
 
-/// Copies so many rows and columns. A stride is the distance between two columns.
-template <class Scalar>
-EIGEN_DONT_INLINE void copy_block(const Scalar* source, Index source_stride, Scalar* target, Index target_stride,
-                                  Index rows, Index columns) {
-  for (Index j = 0; j < columns; ++j) std::copy_n(source + j * source_stride, rows, target + j * target_stride);
-}
-
 /// The sum of the products of the entries.
 template <class Left, class Right>
 typename Left::Scalar inner_product(const Left& left, const Right& right) {
@@ -213,57 +206,6 @@ bool are_equal(const Left& left, const Right& right) {
   static_assert(is_contiguous<Left> && is_contiguous<Right>);
   eigen_assert(left.size() == right.size());
   return std::equal(left.data(), left.data() + left.size(), right.data());
-}
-
-/// Writes `source` into `target`, with its first entry at (row, column).
-template <class Source, class Plain>
-void paste(const Source& source, Plain& target, Index row, Index column = 0) {
-  static_assert(is_viewable<Source> && is_viewable<Plain>);
-  eigen_assert(row + source.rows() <= target.rows() && column + source.cols() <= target.cols());
-  if (source.size() == 0) return;
-  copy_block(source.data(), source.outerStride(), &target(row, column), target.rows(), source.rows(), source.cols());
-}
-
-/// A copy of the block with so many rows and columns, from (row, column) on. That of a vector is a vector.
-template <class Source, class Scalar = typename Source::Scalar>
-auto block_of(const Source& source, Index row, Index column, Index rows, Index columns) {
-  static_assert(is_viewable<Source>);
-  eigen_assert(row + rows <= source.rows() && column + columns <= source.cols());
-  Eigen::Matrix<Scalar, Eigen::Dynamic, Source::ColsAtCompileTime> block(rows, columns);
-  if (block.size() == 0) return block;
-  copy_block(source.data() + row + column * source.outerStride(), source.outerStride(), block.data(), rows, rows,
-             columns);
-  return block;
-}
-
-template <class Source>
-auto rows_of(const Source& source, Index first, Index count) {
-  return block_of(source, first, 0, count, source.cols());
-}
-
-template <class Source>
-auto columns_of(const Source& source, Index first, Index count) {
-  return block_of(source, 0, first, source.rows(), count);
-}
-
-template <class Scalar>
-Matrix<Scalar> as_column(const Vector<Scalar>& vector) {
-  Matrix<Scalar> column(vector.size(), 1);
-  paste(vector, column, 0);
-  return column;
-}
-
-template <class Scalar>
-Matrix<Scalar> transposed(const Matrix<Scalar>& matrix) {
-  return matrix.transpose();
-}
-
-/// One row, as a vector.
-template <class Source>
-Vector<typename Source::Scalar> row_of(const Source& source, Index row) {
-  Vector<typename Source::Scalar> entries(source.cols());
-  for (Index j = 0; j < source.cols(); ++j) entries(j) = source(row, j);
-  return entries;
 }
 
 }  // namespace popgrad::detail

@@ -6,16 +6,9 @@
 #include "popgrad/core/angles.hpp"
 #include "popgrad/core/checks.hpp"
 #include "popgrad/core/eigensystem.hpp"
+#include "popgrad/core/submatrices.hpp"
 
 namespace popgrad::detail {
-
-template <class Scalar>
-Matrix<Scalar> side_by_side(const Matrix<Scalar>& left, const Matrix<Scalar>& right) {
-  Matrix<Scalar> both(left.rows(), left.cols() + right.cols());
-  paste(left, both, 0, 0);
-  paste(right, both, 0, left.cols());
-  return both;
-}
 
 /// A product through this function is compiled once, and not for each pair of expression types.
 template <class Scalar>

@@ -6,6 +6,7 @@
 
 #include "popgrad/core/angles.hpp"
 #include "popgrad/core/checks.hpp"
+#include "popgrad/core/submatrices.hpp"
 
 namespace popgrad::detail {
 
