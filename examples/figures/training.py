@@ -61,7 +61,11 @@ def grow_by_splits(quick: bool) -> Figure:
         if wider.neuron < 0:
             break
         students = wider.point
-    axes.set(title=f"Growing a network for {k} teachers; the numbers are widths", xlabel="steps", ylabel="loss, logarithmic above 1")
+    axes.set(
+        title=f"Growing a network for {k} teachers; the numbers are widths",
+        xlabel="steps",
+        ylabel="loss, logarithmic above 1",
+    )
     axes.set_yscale("symlog", linthresh=1)
     axes.set_yticks([0, 0.5, 1, 2, 5, 10], ["0", "0.5", "1", "2", "5", "10"])
     axes.set_ylim(-0.05, 12)
