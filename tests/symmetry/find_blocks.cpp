@@ -114,16 +114,25 @@ TEST_CASE("The differences of two columns are those that a scan finds, at any to
   }
 }
 
+TEST_CASE("The extremes of two columns agree if one is a permutation of the other, to within the tolerance") {
+  const Eigen::MatrixXd lines{{1, 3.25, 1, 0}, {2, 0.75, 2, 2}, {3, 2, 4, 3}};
+  const popgrad::detail::LineComparison<double> comparison(lines, 0.25);
+  CHECK(comparison.extremes_agree(0, 1));
+  CHECK_FALSE(comparison.extremes_agree(0, 2));
+  CHECK_FALSE(comparison.extremes_agree(0, 3));
+}
+
 TEST_CASE("Without symmetry, twice the width takes about four times the subtractions, and not eight") {
   const auto subtractions = [](Eigen::Index k, int pattern) {
     popgrad::Matrix<Counted> students(k, k);
     const Eigen::MatrixXd noise = 1e-7 * support::gaussian(k, k, 1).array().sin();
     for (Eigen::Index i = 0; i < k; ++i) {
       for (Eigen::Index t = 0; t < k; ++t) {
-        // A diagonal of distinct entries, a band, and the diagonal on top of two constant blocks.
+        // A diagonal of distinct entries, a band, the diagonal on top of two constant blocks, and the diagonal under a
+        // row that gives all columns the same extremes.
         const double diagonal = t == i ? static_cast<double>(i + 2) : 0;
-        const std::array<double, 3> entries{diagonal, t == i || t == i + 1 ? 1.0 : 0,
-                                            diagonal + (t % 2 == i % 2 ? 1 : 0)};
+        const std::array<double, 4> entries{diagonal, t == i || t == i + 1 ? 1.0 : 0,
+                                            diagonal + (t % 2 == i % 2 ? 1 : 0), t == 0 ? 1000 : diagonal};
         students(t, i) = Counted(entries.at(pattern) + noise(t, i));
       }
     }
@@ -132,7 +141,7 @@ TEST_CASE("Without symmetry, twice the width takes about four times the subtract
     CHECK(popgrad::detail::GroupFinder<Counted>(view, Counted(1e-6)).groups().size() == static_cast<std::size_t>(k));
     return static_cast<double>(Counted::subtractions);
   };
-  for (const int pattern : {0, 1, 2}) CHECK(subtractions(128, pattern) < 4.5 * subtractions(64, pattern));
+  for (const int pattern : {0, 1, 2, 3}) CHECK(subtractions(128, pattern) < 4.5 * subtractions(64, pattern));
 }
 
 TEST_CASE("find_blocks refuses what is not a square of numbers") {

@@ -62,6 +62,7 @@ class GroupFinder {
 
   /// The two rows whose exchange undoes that of the columns i < j.
   std::optional<Two> exchanged_rows(Index i, Index j) const {
+    if (!columns_.extremes_agree(i, j)) return std::nullopt;
     const std::vector<Index> rows = columns_.differences(i, j, 3);
     if (rows.size() != 2 || row_taken_[rows[0]] || row_taken_[rows[1]]) return std::nullopt;
     if (!columns_.agree(w_(rows[0], i), w_(rows[1], j)) || !columns_.agree(w_(rows[1], i), w_(rows[0], j)))
@@ -102,7 +103,7 @@ class GroupFinder {
     for (Index t = 0; t < w_.cols(); ++t) {
       if (taken[t]) continue;
       const auto home = std::find_if(classes.begin(), classes.end(), [&](const std::vector<Index>& members) {
-        return lines.differences(members.front(), t, 1).empty();
+        return lines.extremes_agree(members.front(), t) && lines.differences(members.front(), t, 1).empty();
       });
       (home == classes.end() ? classes.emplace_back() : *home).push_back(t);
     }

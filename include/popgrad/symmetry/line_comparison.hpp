@@ -16,11 +16,17 @@ namespace popgrad::detail {
 /// Where two columns have equal sums of keys over some rows, they agree in all of those, but for a chance of 2⁻⁶⁴.
 template <class Scalar>
 class LineComparison {
+  /// The comparisons of one column with each of the others read mostly the same rows, so rows are contiguous.
+  template <class Entry>
+  using ByRows = Eigen::Matrix<Entry, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
  public:
-  LineComparison(Matrix<Scalar> lines, const Scalar& tolerance)
+  LineComparison(ByRows<Scalar> lines, const Scalar& tolerance)
       : lines_(std::move(lines)),
         tolerance_(tolerance),
-        sums_(Matrix<std::uint64_t>::Zero(lines_.rows() + 1, lines_.cols())) {
+        least_(lines_.row(0)),
+        most_(least_),
+        sums_(ByRows<std::uint64_t>::Zero(lines_.rows() + 1, lines_.cols())) {
     std::mt19937_64 keys;
     std::vector<std::pair<Scalar, Index>> sorted(lines_.cols());
     for (Index t = 0; t < lines_.rows(); ++t) {
@@ -34,11 +40,16 @@ class LineComparison {
           key = keys();
         }
         sums_(t + 1, i) = sums_(t, i) + key;
+        least_(i) = (std::min)(least_(i), value);
+        most_(i) = (std::max)(most_(i), value);
       }
     }
   }
 
   bool agree(const Scalar& a, const Scalar& b) const { return a - b <= tolerance_ && b - a <= tolerance_; }
+
+  /// False rules out, in constant time, that the columns i and j agree after any permutation of the entries of one.
+  bool extremes_agree(Index i, Index j) const { return agree(least_(i), least_(j)) && agree(most_(i), most_(j)); }
 
   /// The first places, at most `limit`, at which the columns i and j differ.
   std::vector<Index> differences(Index i, Index j, std::size_t limit) const {
@@ -67,9 +78,11 @@ class LineComparison {
     return first;
   }
 
-  Matrix<Scalar> lines_;
+  ByRows<Scalar> lines_;
   Scalar tolerance_;
-  Matrix<std::uint64_t> sums_;  ///< entry (t, i) adds the keys of column i over the first t rows
+  Vector<Scalar> least_;
+  Vector<Scalar> most_;
+  ByRows<std::uint64_t> sums_;  ///< entry (t, i) adds the keys of column i over the first t rows
 };
 
 }  // namespace popgrad::detail
