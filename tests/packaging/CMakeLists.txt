@@ -6,7 +6,7 @@ endfunction()
 set(consume ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DEigen3_DIR=${Eigen3_DIR}
             -DBoost_DIR=${Boost_DIR})
 set(script -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
-foreach(route add_subdirectory find_package FetchContent CPack README)
+foreach(route add_subdirectory find_package FetchContent CPack)
   add_packaging_test("a project gets popgrad::popgrad by way of ${route}"
                      ${consume} -DROUTE=${route} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${route} ${script})
 endforeach()
@@ -16,7 +16,7 @@ foreach(route add_subdirectory find_package)
                      -DWORK=${CMAKE_CURRENT_BINARY_DIR}/own_${route} -DOWN_EIGEN=${eigen_folder} ${script})
 endforeach()
 # All other tests link popgrad::compiled from the source tree.
-foreach(route find_package FetchContent)
+foreach(route find_package FetchContent README)
   set(name "packaging: a project builds popgrad::compiled by way of ${route}")
   add_test(NAME "${name}" CONFIGURATIONS long COMMAND ${consume} -DROUTE=${route}
            -DWORK=${CMAKE_CURRENT_BINARY_DIR}/compiled_${route} -DCOMPILED=ON ${script})
