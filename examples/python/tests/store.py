@@ -7,10 +7,13 @@ import enum
 import pickle
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import popgrad as pg
+
+WRAPPERS = pg.WeightDecay | pg.OnSphere | pg.LearningRates
 
 
 def objects() -> dict[str, Any]:
@@ -20,18 +23,55 @@ def objects() -> dict[str, Any]:
     teacher = pg.Network(v, [1, -2], [0.5, 0], 0.25)
     inputs = pg.GaussianInputs([1, 0, -1], [[2, 1, 0], [1, 3, 0], [0, 0, 1]])
     activations = [pg.Relu(), pg.LeakyRelu(0.2), pg.Abs(), pg.Erf(), pg.Gelu(), pg.Tanh(), pg.Softplus()]
+    activations += [pg.Polynomial([0.5, -1, 2]), pg.Hermite([0, 1, 0, 0.25])]
+    own = SimpleNamespace(value=np.exp, derivative=np.exp, second_derivative=np.exp, vectorized=True)
+    methods = [pg.GradientDescent(), pg.Momentum(0.8, True), pg.Adam(0.7, 0.9, 1e-6), pg.GradientFlow(1e-7)]
+    methods += [pg.TrustRegion()]
+    decay, rates = pg.LayerDecay(0.1, 0.2, 0.3), pg.LayerRates(0.5, 2, 3)
+    layers = pg.NetworkLandscape(teacher, pg.Erf(), pg.Trained(top=True, biases=True))
+    overlaps = pg.overlaps(w, v)
     census = pg.census(pg.Landscape(np.eye(8)), runs=30, seed=5)
     enums = [pg.Status, pg.Kind, pg.Verdict, pg.OutputBias, pg.Criticality, pg.ConeSide]
     return {
         "arguments": [block, teacher, inputs, pg.GaussianInputs(), pg.Trained(top=True), *activations],
+        "options": [decay, rates, *methods],
         "enums": [member for each in enums for member in each],
         "landscapes": [landscape, pg.NetworkLandscape(pg.Network(v))]
         + [
             pg.NetworkLandscape(teacher, each, pg.Trained(biases=True), pg.Network(top=[2, 1]), inputs, "optimal")
             for each in activations
+        ]
+        + [
+            pg.NetworkLandscape(teacher, pg.Relu(), teacher_activation=pg.Tanh()),
+            pg.NetworkLandscape(teacher, pg.Erf(), pg.Trained(weights=False, top=True), pg.Network(w)),
+            pg.NetworkLandscape(pg.Network(v), own),
+        ],
+        "wrappers": [
+            pg.with_weight_decay(landscape, 0.1),
+            pg.with_weight_decay(layers, decay),
+            pg.with_learning_rates(layers, rates),
+            pg.on_sphere(layers),
+            pg.tied(landscape, pg.shared_filter(2, 2, 1)),
+            pg.with_learning_rates(pg.on_sphere(pg.with_weight_decay(layers, decay)), rates),
+            pg.with_weight_decay(pg.tied(layers, np.cos(np.arange(30.0) ** 2).reshape(10, 3), rows=5), 0.1),
         ],
         "solvers": [pg.descend(landscape, w), pg.flow(landscape, w, [1, 2]), pg.classify(landscape, v)],
+        "descents": [pg.descend(landscape, w, method=each, max_steps=5, record_steps=[0, 2]) for each in methods],
+        "exploring": [
+            pg.lowest_modes(landscape, w, 2),
+            pg.newton(landscape, v + 0.01),
+            pg.split(landscape, w[:, :1]),
+            pg.barrier(pg.Landscape(np.eye(6)), pg.to_dense(pg.newton(block).point), np.eye(6), points=9, attempts=1),
+        ],
+        "sgd": [
+            overlaps,
+            pg.weights_from_overlaps(overlaps),
+            pg.sgd(layers, point_of(layers), [0, 3], step=0.1, runs=2, keep_weights=True),
+            pg.sgd(landscape, w, [0, 3], step=0.1),
+            pg.sgd_limit(layers, point_of(layers), [0, 1], rate=0.5),
+        ],
         "census": census,
+        "planned census": pg.census(pg.with_weight_decay(landscape, 0.1), runs=4, seed=2, method=pg.Momentum(0.5)),
         "share": census.share(census.spurious),
         "blocks": [
             pg.find_blocks(pg.to_dense(block)),
@@ -59,6 +99,10 @@ def objects() -> dict[str, Any]:
 
 
 def point_of(landscape: Any) -> Any:
+    if isinstance(landscape, WRAPPERS):
+        return point_of(landscape.inner)
+    if isinstance(landscape, pg.Tied):
+        return np.sin(np.arange(1.0, landscape.basis.shape[1] + 1))
     rows = landscape.teachers.shape[0] if isinstance(landscape, pg.Landscape) else landscape.rows
     return np.sin(np.arange(1.0, 2 * rows + 1)).reshape(rows, 2)
 
@@ -73,7 +117,7 @@ def values(thing: Any) -> Any:
         return np.asarray(thing).tolist()
     properties = [name for name, each in vars(type(thing)).items() if isinstance(each, property)]
     found = {name: values(getattr(thing, name)) for name in [*getattr(thing, "__dict__", []), *properties]}
-    if isinstance(thing, pg.Landscape | pg.NetworkLandscape):
+    if isinstance(thing, pg.Landscape | pg.NetworkLandscape | pg.Tied | WRAPPERS):
         found["computed loss"] = thing.loss(point_of(thing))
     return {"class": type(thing).__name__, **found}
 

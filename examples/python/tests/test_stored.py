@@ -1,8 +1,9 @@
-"""What an earlier release pickled opens whole. store.py made the file."""
+"""What an earlier release pickled opens whole. store.py made the files."""
 
 import copy
 import dataclasses
 import pickle
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,12 @@ import numpy as np
 import popgrad
 import pytest
 from numpy.testing import assert_allclose, assert_equal
-from store import values
+from store import objects, values
 
-STORED = pickle.loads((Path(__file__).parent / "stored/2c1de5c.pickle").read_bytes())
+STORED = {
+    release: pickle.loads((Path(__file__).parent / f"stored/{release}.pickle").read_bytes())
+    for release in ["2c1de5c", "5f5b5f5"]
+}
 
 
 def assert_holds(found: Any, stored: Any) -> None:
@@ -30,21 +34,34 @@ def assert_holds(found: Any, stored: Any) -> None:
         assert_equal(found, stored)
 
 
-@pytest.mark.parametrize("name", STORED)
-def test_a_stored_object_has_all_its_values(name: str) -> None:
-    thing = pickle.loads(STORED[name][0])
-    assert_holds(values(thing), STORED[name][1])
+@pytest.mark.parametrize(("release", "name"), [(release, name) for release in STORED for name in STORED[release]])
+def test_a_stored_object_has_all_its_values(release: str, name: str) -> None:
+    pickled, stored = STORED[release][name]
+    thing = pickle.loads(pickled)
+    assert_holds(values(thing), stored)
     assert repr(copy.deepcopy(thing)) == repr(thing)
 
 
-def test_a_stored_result_has_the_newer_fields_too() -> None:
-    for result in [*pickle.loads(STORED["solvers"][0]), pickle.loads(STORED["census"][0])]:
-        assert list(vars(result)) == [field.name for field in dataclasses.fields(result)]
-        assert dataclasses.replace(result) == result
+@pytest.mark.parametrize("release", STORED)
+def test_a_stored_result_has_the_newer_fields_too(release: str) -> None:
+    groups = [pickle.loads(pickled) for pickled, _ in STORED[release].values()]
+    things = [thing for group in groups for thing in (group if isinstance(group, list) else [group])]
+    records: list[Any] = [thing for thing in things if dataclasses.is_dataclass(thing)]
+    assert len(records) > 20
+    for record in records:
+        assert list(vars(record)) == [field.name for field in dataclasses.fields(record)]
+        assert dataclasses.replace(record) == record
 
 
-def test_a_stored_census_is_continued() -> None:
-    landscape, begun = popgrad.Landscape(np.eye(8)), pickle.loads(STORED["census"][0])
+def test_the_next_release_would_store_every_class() -> None:
+    stored = set(re.findall(r"'class': '(\w+)'", repr([values(each) for each in objects().values()])))
+    classes = {name for name, each in vars(popgrad).items() if isinstance(each, type) and not name.startswith("_")}
+    assert classes - stored == {"CustomActivation", "CustomLandscape", "LandscapeTraits"}
+
+
+@pytest.mark.parametrize("release", STORED)
+def test_a_stored_census_is_continued(release: str) -> None:
+    landscape, begun = popgrad.Landscape(np.eye(8)), pickle.loads(STORED[release]["census"][0])
     merged = popgrad.merge(landscape, begun, popgrad.census(landscape, seed=5, first_run=30, runs=30))
     whole = popgrad.census(landscape, seed=5, runs=60)
     assert begun.spurious > 0
