@@ -140,9 +140,14 @@ TEST_CASE("Opposite erf students can pass top weight to each other", "[proof]") 
   const Networks landscape = networks({MatrixXd{{0.5, 4}}, Eigen::Vector2d(-4, 2)}, true, true);
   const auto one = certify(landscape, descend(landscape, MatrixXd{{0.2}, {-2}}).point);
   REQUIRE(one.verdict == Verdict::strict_minimum);
-  const MatrixXd two{{one.center(0), -one.center(0)}, {0.75 * one.center(1), -0.25 * one.center(1)}};
-  const double curvature = Eigen::SelfAdjointEigenSolver<MatrixXd>(landscape.hessian(two)).eigenvalues()(0);
-  check_against_hessian(landscape, two, curvature < -1e-9 ? Verdict::saddle : Verdict::minimum_manifold, 1);
+  // By quadrature, the minimum is at w = −15.2853, a = −0.530645, where a E[e σ″(w x) x²] = 1.45e-5 is positive. So
+  // moving two parts apart raises the loss if both have the sign of a, and lowers it if one has not.
+  CHECK(support::distance(one.center, Eigen::Vector2d(-15.2853, -0.530645)) < 1e-4);
+  const auto parts = [&](double share) {
+    return MatrixXd{{one.center(0), -one.center(0)}, {share * one.center(1), (share - 1) * one.center(1)}};
+  };
+  check_against_hessian(landscape, parts(0.75), Verdict::minimum_manifold, 1);
+  check_against_hessian(landscape, parts(1.25), Verdict::saddle, 1);
 }
 
 TEST_CASE("Erf students that are saturated, or spare at zero loss, are undecided") {
