@@ -25,9 +25,9 @@ TEMPLATE_TEST_CASE("Each lane takes the steps of gradient descent, with fixed an
   const bool along_axes = GENERATE(false, true);
   const bool trains_top = GENERATE(false, true);
   const NetworkModel landscape = unbiased_landscape<TestType>(along_axes, trains_top);
-  const popgrad::detail::ProblemOf<NetworkModel> problem(landscape);
+  const auto problem = popgrad::detail::problem_of(landscape);
   REQUIRE(popgrad::detail::suits_lanes<double>(problem, 5, {}));
-  popgrad::detail::LaneSteps<Vec> steps(*problem.network(), 5, 0.1);
+  popgrad::detail::LaneSteps<Vec> steps(problem.plain_task()->student, problem.plain_task()->task, 5, 0.1);
   for (int lane = 0; lane < Vec::size; ++lane) {
     steps.set_point(lane, support::gaussian(landscape.rows(), 5, lane) / 2);
     steps.set_momentum(lane, 0.25 * (lane % 2));
@@ -71,7 +71,7 @@ TEMPLATE_TEST_CASE("A census of a network counts the same runs with lanes and mo
 TEST_CASE("Lanes leave alone the networks whose formulas they lack") {
   const support::Network teacher{Eigen::MatrixXd::Identity(3, 3)};
   const auto suits = [](const NetworkModel& landscape) {
-    return popgrad::detail::suits_lanes<double>(popgrad::detail::ProblemOf<NetworkModel>(landscape), 3, {});
+    return popgrad::detail::suits_lanes<double>(popgrad::detail::problem_of(landscape), 3, {});
   };
   popgrad::NetworkOptions<double> options;
   options.teacher_activation = popgrad::Erf{};

@@ -61,7 +61,7 @@ struct RecordedRuns {
 int runs_that_differ(const popgrad::Landscape<double>& landscape, Eigen::Index students, Eigen::Index runs) {
   RecordedRuns record{landscape, published_options(runs, students), {}};
   const popgrad::DescentOptions& descent = record.options.descent;
-  const popgrad::detail::ProblemOf<popgrad::Landscape<double>> problem(landscape);
+  const auto problem = popgrad::detail::problem_of(landscape);
   popgrad::detail::LaneDescent<double, RecordedRuns>(problem, students, descent, record).run();
   int differ = 0;
   for (Eigen::Index run = 0; run < runs; ++run) {

@@ -56,7 +56,7 @@ TEST_CASE("A Newton step solves its system where conjugate residuals break down 
     curvatures(k) = (k % 2 == 0 ? 1 : -1) * (n == 2 ? 1 : std::pow(1e-12, static_cast<double>(k) / 200));
   const support::Quadratic bowl{curvatures, 0};
   const MatrixXd ones = MatrixXd::Ones(n, 1);
-  const popgrad::detail::ProblemOf<support::Quadratic> problem(bowl);
+  const auto problem = popgrad::detail::problem_of(bowl);
   const MatrixXd move = popgrad::detail::newton_move<double>(problem, ones, ones, ones, 0);
   CHECK(distance(move.cwiseProduct(curvatures), ones) <= 16 * support::eps);
 }

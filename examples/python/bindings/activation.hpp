@@ -10,9 +10,9 @@
 #include "popgrad/kernel/gelu.hpp"
 #include "popgrad/kernel/leaky_relu.hpp"
 #include "popgrad/kernel/polynomial.hpp"
+#include "popgrad/kernel/relu.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
-#include "popgrad/landscape/engine/erased_activation.hpp"
 
 namespace popgrad::python {
 
@@ -67,7 +67,7 @@ namespace popgrad::python {
 /// None stands for Relu.
 class Activation {
  public:
-  using Erased = detail::ErasedActivation<double>;
+  using Erased = detail::AnyActivation<double>;
 
   explicit Activation(const Argument& argument)
       : is_python_(!is_built_in(argument.object)), erased_(is_python_ ? own(argument) : built_in(argument)) {}

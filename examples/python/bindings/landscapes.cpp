@@ -77,8 +77,7 @@ bool AnyLandscape::refer_to(py::handle object) {
   constexpr bool is_plain = std::is_same_v<Model, Landscape<double>>;
   const auto* bound = compiled<std::conditional_t<is_plain, Model, WithArguments<Model>>>(object);
   if (bound == nullptr) return false;
-  const std::shared_ptr<const Model> kept(std::make_shared<SharedObject>(object), bound);
-  problem_ = std::make_shared<detail::ProblemOf<Model>>(kept);
+  problem_ = detail::problem_of<Model>(*bound);
   if constexpr (!is_plain) python_parts_ = bound->python_parts;
   return true;
 }
@@ -96,7 +95,7 @@ AnyLandscape::AnyLandscape(const Argument& argument) {
         "a popgrad.Landscape or a popgrad.NetworkLandscape, or another instance with the methods loss, gradient and "
         "hessian");
   }
-  problem_ = std::make_shared<detail::ProblemOf<PythonLandscape>>(std::make_shared<const PythonLandscape>(object));
+  problem_ = detail::problem_sharing(std::make_shared<const PythonLandscape>(object));
   python_parts_.methods = true;
 }
 

@@ -136,7 +136,7 @@ void bind_networks(py::module_& module) {
     const char* const method = activation_methods[std::clamp(order, 0, 2)];
     const Activation::Erased sigma = Activation::built_in({method, "self", activation});
     sigma.check(method, "self");
-    return give_array(sigma.pointwise.at(order, take_vector({method, "z", z})).matrix(), true);
+    return give_array(sigma.at(order, take_vector({method, "z", z})).matrix(), true);
   });
   bind_inputs(module);
   bind_network_landscape(module);

@@ -22,7 +22,7 @@ Certificate<Matrix<Scalar>> certify_near(const DenseProblem<Scalar>& problem,
     result = OrbitProof<Scalar>(problem, network, apart).run();
     if (result.verdict != Verdict::undecided) return result;
     if (const Merging<Scalar> merged(network, problem.form(), Scalar(1e-6));
-        merged.surplus() > 0 && all_finite(merged.network.neurons)) {
+        merged.surplus() > 0 && merged.network.neurons.allFinite()) {
       result = OrbitProof<Scalar>(problem, network, merged).run();
       if (result.verdict != Verdict::undecided) return result;
       result.reason.insert(0, "students are parallel, or nearly so; ");
@@ -37,39 +37,46 @@ Residual<Scalar> signed_neurons(const Network<Scalar>& student, const Network<Sc
   const Index students = student.weights.cols();
   const Vector<Scalar> teacher_top = or_constant(teacher.top, teacher.weights.cols(), 1);
   Residual<Scalar> network = plain_residual<Scalar>(student.weights, teacher.weights);
-  paste(or_constant(student.top, students, 1), network.top, 0);
+  network.top.head(students) = or_constant(student.top, students, 1);
   Index count = students;
   for (Index q = 0; q < teacher_top.size(); ++q) {
     if (teacher_top(q) == 0 || largest_entry(teacher.weights.col(q)) == 0) continue;
-    paste(teacher.weights.col(q), network.neurons, 0, count);
+    network.neurons.col(count) = teacher.weights.col(q);
     network.top(count++) = -teacher_top(q);
   }
-  return {columns_of(network.neurons, 0, count), rows_of(network.top, 0, count), students};
+  return {network.neurons.leftCols(count), network.top.head(count), students};
 }
 
-/// Throws std::invalid_argument for a network that has no certificates.
+inline constexpr const char* no_certificates =
+    "has no certificates; they cover Landscape<double> and NetworkLandscape<double> with one activation and nothing "
+    "added to the loss, and BlockPoint";
+
+/// Throws std::invalid_argument for a landscape that has no certificates.
 template <class Scalar>
-NetworkForm certified_form(const NetworkSpec<Scalar>& spec) {
+const TaskObjective<Scalar>& certified_task(const Problem<Scalar>& landscape) {
   const auto require = [](bool holds, const char* otherwise) {
     if (!holds) throw_invalid_argument("certify", "landscape ", otherwise);
   };
-  const NetworkForm form{spec.activation.name == "Erf", spec.coordinates.trained().top};
-  require(form.is_erf || (spec.activation.homogeneous && spec.activation.leak() == 0),
+  const TaskObjective<Scalar>* const plain = landscape.plain_task();
+  require(plain && !plain->task.own_activation, no_certificates);
+  const Student<Scalar>& student = plain->student;
+  const Task<Scalar>& task = plain->task;
+  require(student.activation.is_erf() || student.activation.is_relu(),
           "has another activation than Relu or Erf, which are those that have certificates");
-  require(spec.coordinates.is_white() && !spec.coordinates.has_mean(),
-          "has inputs with a mean or a covariance; certificates need standard ones");
-  require(spec.coordinates.trained().weights, "has fixed weights; certificates need trained ones");
-  require(!spec.coordinates.trained().biases && is_all(spec.fixed.biases, 0) && is_all(spec.teacher.biases, 0),
+  require(is_standard(task.inputs), "has inputs with a mean or a covariance; certificates need standard ones");
+  require(student.layout.weights > 0, "has fixed weights; certificates need trained ones");
+  require(student.layout.biases == 0 && student.fixed.biases.isZero(0) && task.teacher.biases.isZero(0),
           "has biases; certificates need them all fixed at 0");
-  require(spec.output_bias == OutputBias::fixed && spec.fixed.output_bias == spec.teacher.output_bias,
+  require(is_unbiased(student, task),
           "has an output bias that is optimal or not the teacher's; certificates need the teacher's");
-  return form;
+  return *plain;
 }
 
 template <class Scalar>
-Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, const NetworkSpec<Scalar>& spec,
-                                          const MatrixView<Scalar>& point, const CertifyOptions& options) {
-  const NetworkForm form = certified_form(spec);
+Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, const MatrixView<Scalar>& point,
+                                          const CertifyOptions& options) {
+  const TaskObjective<Scalar>& plain = certified_task(landscape);
+  const NetworkForm form{plain.student.activation.is_erf(), plain.student.layout.heads > 0};
   check_certifiable(options);
   check_option(point.cols() > 0, "certify", "students.cols()", point.cols(), "at least 1");
   if (Frame<Scalar>::rows(landscape, point.rows(), point.cols()) > max_certify_size / point.cols()) {
@@ -77,10 +84,10 @@ Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, cons
                            max_certify_size, " entries, not counting the dimensions beyond K + M + 1. ",
                            "A symmetric point may have any size: see find_blocks");
   }
-  const Matrix<Scalar> given = rows_of(point, 0, point.rows());
+  const Matrix<Scalar> given = point;
   landscape.traits().check("certify", given);
   const auto zero_student = [&](const Matrix<Scalar>& at) {
-    return form.is_erf ? -1 : first_zero_column(rows_of(at, 0, spec.coordinates.dimension()));
+    return form.is_erf ? -1 : first_zero_column(at.topRows(plain.task.dimension()));
   };
   if (const Index zero = zero_student(given); zero >= 0) {
     return undecided(given, "student ", zero, " is zero, where the loss has no derivative");
@@ -90,12 +97,12 @@ Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, cons
   const Polished<Scalar> found =
       polish(frame.problem(), frame.start(), options.polish_radius * scaled_length(frame.problem(), frame.start()));
   std::optional<Matrix<Scalar>> start = options.polish_radius > 0 ? frame.lift(found.point) : given;
-  if (!(found.gradient_norm <= 1e-8 * frame.problem().units(found.point).output) || !all_finite(*start) ||
+  if (!(found.gradient_norm <= 1e-8 * frame.problem().units(found.point).output) || !start->allFinite() ||
       zero_student(*start) >= 0) {
     start.reset();
   }
-  return certify_near(DenseProblem<Scalar>(form, signed_neurons(spec.student(given), spec.teacher), given, options),
-                      start);
+  return certify_near(
+      DenseProblem<Scalar>(form, signed_neurons(plain.student.at(given), plain.task.teacher), given, options), start);
 }
 
 }  // namespace detail
@@ -108,14 +115,10 @@ Certificate<Matrix<typename Derived::Scalar>> certify([[maybe_unused]] const Mod
                                                       [[maybe_unused]] const CertifyOptions& options = {}) {
   if constexpr (std::is_same_v<typename Model::Scalar, double>) {
     using Scalar = typename detail::SharedScalar<Derived, Matrix<double>>::Type;
-    if (const auto network = detail::Capabilities<Model>::network(landscape)) {
-      return detail::certify_dense<Scalar>(detail::ProblemOf<Model>(landscape), *network, detail::view(students),
-                                           options);
-    }
+    return detail::certify_dense<Scalar>(detail::problem_of(landscape), detail::view(students), options);
+  } else {
+    detail::throw_invalid_argument("certify", "landscape ", detail::no_certificates);
   }
-  detail::throw_invalid_argument(
-      "certify", "landscape has no certificates; they cover Landscape<double> and ",
-      "NetworkLandscape<double> with one activation and nothing added to the loss, and BlockPoint");
 }
 
 }  // namespace popgrad

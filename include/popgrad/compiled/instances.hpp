@@ -22,10 +22,10 @@
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define POPGRAD_SOLVER_INSTANCES(PREFIX)                                                                           \
   namespace popgrad::detail {                                                                                      \
-  PREFIX template class ProblemOf<Landscape<double>>;                                                              \
-  PREFIX template class ProblemOf<NetworkLandscape<double>>;                                                       \
-  PREFIX template LandscapeTraits<double> traits_of(const Landscape<double>&);                                     \
-  PREFIX template LandscapeTraits<double> network_traits(const std::shared_ptr<const NetworkSpec<double>>&);       \
+  PREFIX template class Problem<double>;                                                                           \
+  PREFIX template class NetworkObjective<double>;                                                                  \
+  PREFIX template class TaskLoss<double>;                                                                          \
+  PREFIX template class PlainObjective<double>;                                                                    \
   PREFIX template Eigensystem<double> eigensystem(Matrix<double>, Eigen::DecompositionOptions);                    \
   PREFIX template Matrix<double> matrix_product(const Matrix<double>&, const Matrix<double>&);                     \
   PREFIX template Matrix<double> orthonormal_basis(const Matrix<double>&);                                         \
@@ -57,14 +57,13 @@
                                           const BarrierOptions&);                                               \
   }
 
-#define POPGRAD_SGD_INSTANCES(PREFIX)                                                                            \
-  namespace popgrad::detail {                                                                                    \
-  PREFIX template SgdProblem<double> network_problem(const NetworkSpec<double>&, const LayerDecay&,              \
-                                                     const Matrix<double>&);                                     \
-  PREFIX template Matrix<double> gradient_noise(const SgdProblem<double>&, double);                              \
-  PREFIX template SgdRuns simulate_sgd(const SgdProblem<double>&, const std::vector<Index>&, const SgdOptions&); \
-  PREFIX template SgdLimit order_parameter_limit(const SgdProblem<double>&, const std::vector<double>&,          \
-                                                 const SgdLimitOptions&);                                        \
+#define POPGRAD_SGD_INSTANCES(PREFIX)                                                                     \
+  namespace popgrad::detail {                                                                             \
+  PREFIX template Matrix<double> gradient_noise(const Problem<double>&, Matrix<double>, double);          \
+  PREFIX template SgdRuns simulate_sgd(const Problem<double>&, Matrix<double>, const std::vector<Index>&, \
+                                       const SgdOptions&);                                                \
+  PREFIX template SgdLimit sgd_limit(const Problem<double>&, Matrix<double>, const std::vector<double>&,  \
+                                     const SgdLimitOptions&);                                             \
   }
 
 #define POPGRAD_WIDE_INSTANCES(PREFIX)                                                                       \
@@ -78,7 +77,6 @@
                                                const FamilyOptions&);                                        \
   PREFIX template Certificate<BlockPoint<double>> certify(const BlockPoint<double>&, const CertifyOptions&); \
   PREFIX template Certificate<Matrix<double>> detail::certify_dense(const detail::Problem<double>&,          \
-                                                                    const detail::NetworkSpec<double>&,      \
                                                                     const detail::MatrixView<double>&,       \
                                                                     const CertifyOptions&);                  \
   PREFIX template std::ostream& operator<<(std::ostream&, const Interval<double>&);                          \

@@ -1,7 +1,7 @@
 /// The absolute value, in closed form.
 #pragma once
 
-#include "popgrad/kernel/pair/ramp.hpp"
+#include "popgrad/kernel/activation.hpp"
 
 namespace popgrad {
 
@@ -23,21 +23,12 @@ struct Abs {
   }
 };
 
-namespace detail {
-
 template <>
-struct Kernel<Abs> : KernelDefaults {
-  static constexpr const char* name = "Abs";
-  static constexpr bool homogeneous = true;
-  static double leak(Abs /*activation*/) { return -1; }
-  static constexpr Parity parity = Parity::even;
+inline detail::ActivationForm detail::form_of(const Abs& /*activation*/) {
+  return {"Abs",
+          ActivationForm::Family::ramp,
+          Parity::even,
+          {-1, BlurredRamp::Shape::ramp, BlurredRamp::Noise::normal, 0, 0}};
+}
 
-  template <class Scalar>
-  static PairMoments<Scalar> moments(Abs activation, const NeuronPair<Scalar>& pair, Need need) {
-    if (pair.norm == 0 && pair.bias == 0) return {};
-    return ramp_moments(pair, Scalar(leak(activation)), need);
-  }
-};
-
-}  // namespace detail
 }  // namespace popgrad

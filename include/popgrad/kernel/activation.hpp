@@ -1,110 +1,147 @@
-/// Any activation behind one type, so that the sums over pairs and the solvers are compiled once for each scalar.
+/// An activation, as every call reads it: its values, and the form from which its Gaussian integrals follow.
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
-#include <vector>
 
-#include "popgrad/kernel/pair/biased_relu.hpp"
-#include "popgrad/kernel/pair/custom.hpp"
+#include "popgrad/core/checks.hpp"
+#include "popgrad/kernel/pair/appell_sum.hpp"
 
 namespace popgrad::detail {
 
-template <class Scalar>
-struct AnyActivation {
-  using Moments = std::function<PairMoments<Scalar>(const NeuronPair<Scalar>&, Need)>;
+/// Whether σ(−z) is σ(z), −σ(z) or neither.
+enum class Parity { none, even, odd };
 
-  std::function<Scalar(const Scalar&)> value;
-  std::function<Scalar(const Scalar&)> derivative;
-  Pointwise<Scalar> pointwise;
-  /// Throws for parameters that are out of range. `argument` is what the message calls the activation.
-  std::function<void(const char* function, const char* argument)> check;
-  Moments moments;
-  /// Of a pair from `against_bias`: the moments against the constant 1, from which an output bias is built.
-  Moments constant_moments;
-  std::string name;
-  bool homogeneous;
-  bool integrated;
-  bool polynomial;
-  Parity parity;
-  Index cost;
-  std::vector<double> coefficients;  ///< of a polynomial, as an AppellSum
-  int basis_variance = 0;
+/// R(z) = E ρ(z + scale · ξ), where the ramp ρ(z) is z above 0 and leak · z below, and ξ is standard noise.
+struct BlurredRamp {
+  enum class Shape {
+    ramp,  ///< σ = R
+    step,  ///< σ = R′
+    gelu   ///< σ = R − R″
+  };
+  enum class Noise { normal, logistic };
 
-  template <class Activation, class Own = Kernel<Activation>>
-  explicit AnyActivation(const Activation& activation)
-      : value([activation](const Scalar& z) { return Scalar(activation.value(z)); }),
-        derivative([activation](const Scalar& z) { return Scalar(activation.derivative(z)); }),
-        pointwise(Pointwise<Scalar>::of(activation)),
-        check([activation](const char* function, const char* argument) { Own::check(function, argument, activation); }),
-        name(Own::name),
-        homogeneous(Own::homogeneous),
-        integrated(Own::integrated),
-        polynomial(Own::polynomial),
-        parity(Own::parity),
-        cost(Own::cost) {
-    static_assert(is_activation<Activation, Scalar>,
-                  "popgrad: an activation needs the const members value(z), derivative(z) and second_derivative(z)");
-    using Pair = NeuronPair<Scalar>;
-    if constexpr (Own::homogeneous) pointwise.kink = 1 - Scalar(Own::leak(activation));
-    if constexpr (Own::integrated) {
-      const auto against = [sigma = pointwise](const Pointwise<Scalar>& other) {
-        return [sigma, other](const Pair& pair, Need need) { return integrate_moments(sigma, other, pair, need); };
-      };
-      moments = against(pointwise);
-      constant_moments = against(Pointwise<Scalar>::one());
-    } else {
-      moments = [activation](const Pair& pair, Need need) { return Own::moments(activation, pair, need); };
-      constant_moments = [activation](const Pair& pair, Need need) {
-        if constexpr (Own::polynomial) {
-          return Own::constant_moments(activation, pair, need);
-        } else {
-          // The neuron that is only the bias 1 is a constant, and every other built-in activation is positive there.
-          return Own::moments(activation, pair, need).times(1 / activation.value(Scalar(1)));
-        }
-      };
-    }
-    if constexpr (Own::polynomial) {
-      name = Own::name_of(activation);
-      coefficients = activation.coefficients;
-      basis_variance = Own::sum(activation).variance;
-      parity = Own::parity_of(activation);
-    }
+  double leak = 0;
+  Shape shape = Shape::ramp;
+  Noise noise = Noise::normal;
+  double scale = 0;
+  double slope_at_zero = leak;  ///< what ρ′(0) is taken to be
+};
+
+/// What is known of an activation besides its values. Every formula and fast path is chosen by this, never by a name.
+struct ActivationForm {
+  enum class Family {
+    own,           ///< nothing is known, so its integrals come from quadrature
+    ramp,          ///< ρ itself. It has a kink, and a neuron can be rescaled against its top weight
+    blurred_ramp,  ///< smooth
+    polynomial
+  };
+
+  std::string name = "own activation";
+  Family family = Family::own;
+  Parity parity = Parity::none;
+  BlurredRamp ramp{};
+  AppellSum polynomial{};
+
+  bool is_own() const { return family == Family::own; }
+  bool is_homogeneous() const { return family == Family::ramp; }
+  bool is_polynomial() const { return family == Family::polynomial; }
+  bool is_relu() const { return is_homogeneous() && ramp.leak == 0; }
+
+  /// Whether it is erf(z/√2), whose overlap without biases is an arcsine.
+  bool is_erf() const {
+    return family == Family::blurred_ramp && ramp.shape == BlurredRamp::Shape::step &&
+           ramp.noise == BlurredRamp::Noise::normal && ramp.leak == -1 && ramp.scale == 1;
   }
 
   /// Two of a user's are never known to be the same.
-  bool is_same_as(const AnyActivation& other) const {
-    return !integrated && name == other.name && (!homogeneous || value(Scalar(-1)) == other.value(Scalar(-1)));
+  bool is_same_as(const ActivationForm& other) const {
+    return !is_own() && name == other.name && ramp.leak == other.ramp.leak;
+  }
+
+  std::string description() const {
+    return is_homogeneous() && ramp.leak != 0 ? concatenate(name, " of slope ", ramp.leak) : name;
+  }
+
+  /// `argument` is what the message calls the activation.
+  void check(const char* function, const char* argument) const {
+    if (!is_finite(ramp.leak)) throw_domain_error(function, argument, ".slope is ", ramp.leak, "; it must be finite");
+    if (is_polynomial()) polynomial.check(function, argument);
   }
 };
 
-/// Gives the moments of any pair of a residual's neurons, whose students and teachers may differ in their activation.
+/// Each built-in activation specialises this. A class that derives from one is a user's own.
+template <class Activation>
+ActivationForm form_of(const Activation& /*activation*/) {
+  return {};
+}
+
 template <class Scalar>
-struct ResidualKernel {
-  using Mixed = PairMoments<Scalar> (*)(const Pointwise<Scalar>&, const Pointwise<Scalar>&, const NeuronPair<Scalar>&,
-                                        Need);
-  /// Stands for the constant 1 as a partner.
-  static constexpr Index constant = -1;
+using Points = Eigen::Array<Scalar, Eigen::Dynamic, 1>;
 
-  const AnyActivation<Scalar>* student;
-  const AnyActivation<Scalar>* teacher;
-  /// `integrate_moments` if the two differ, and otherwise null, so that it is compiled only where it may be needed.
-  Mixed mixed;
-  Index cost;
-  /// If set, it is asked first for each pair of neurons p and q.
-  std::function<std::optional<PairMoments<Scalar>>(Index p, Index q, const NeuronPair<Scalar>&)> shortcut{};
-
-  /// The first `students` neurons are students.
-  PairMoments<Scalar> moments(Index students, Index p, Index q, const NeuronPair<Scalar>& pair, Need need) const {
-    if (shortcut) {
-      if (const auto found = shortcut(p, q, pair)) return *found;
+/// An activation for which each call is costly specialises this, to take the whole array at once.
+template <class Activation>
+struct OnArrays {
+  template <class Scalar>
+  static Points<Scalar> evaluate(const Activation& activation, int order, Points<Scalar> points) {
+    for (Scalar& z : points) {
+      z = order == 0   ? Scalar(activation.value(z))
+          : order == 1 ? Scalar(activation.derivative(z))
+                       : Scalar(activation.second_derivative(z));
     }
-    const AnyActivation<Scalar>* own = p < students ? student : teacher;
-    const AnyActivation<Scalar>* other = q < students ? student : teacher;
-    if (q == constant) return own->constant_moments(pair, need);
-    return own == other ? own->moments(pair, need) : mixed(own->pointwise, other->pointwise, pair, need);
+    return points;
   }
+};
+
+template <class Activation, class Scalar, class = void>
+inline constexpr bool is_activation = false;
+
+template <class Activation, class Scalar>
+inline constexpr bool
+    is_activation<Activation, Scalar,
+                  std::void_t<decltype(std::declval<const Activation&>().value(std::declval<Scalar>())),
+                              decltype(std::declval<const Activation&>().derivative(std::declval<Scalar>())),
+                              decltype(std::declval<const Activation&>().second_derivative(std::declval<Scalar>()))>> =
+        true;
+
+/// Any activation behind one type, so that all that reads it is compiled once for each scalar.
+template <class Scalar>
+struct AnyActivation : ActivationForm {
+  std::function<Scalar(const Scalar&)> value;
+  std::function<Scalar(const Scalar&)> derivative;
+  /// σ, σ′ or σ″, for the order 0, 1 or 2.
+  std::function<Points<Scalar>(int order, Points<Scalar>)> at;
+  /// For floats, the same in doubles. A user's activation may have only the digits of a float, and has none.
+  std::shared_ptr<const AnyActivation<double>> in_doubles;
+
+  template <class Activation>
+  AnyActivation(const Activation& activation)
+      : ActivationForm(form_of(activation)),
+        value([activation](const Scalar& z) { return Scalar(activation.value(z)); }),
+        derivative([activation](const Scalar& z) { return Scalar(activation.derivative(z)); }),
+        at([activation](int order, Points<Scalar> z) {
+          return OnArrays<Activation>::evaluate(activation, order, std::move(z));
+        }) {
+    static_assert(is_activation<Activation, Scalar>,
+                  "popgrad: an activation needs the const members value(z), derivative(z) and second_derivative(z)");
+    if constexpr (std::is_same_v<Scalar, float> && is_activation<Activation, double>) {
+      if (!is_own()) in_doubles = std::make_shared<AnyActivation<double>>(activation);
+    }
+  }
+
+  /// It keeps the digits of the other scalar.
+  template <class Other>
+  explicit AnyActivation(const AnyActivation<Other>& other)
+      : ActivationForm(other),
+        value([f = other.value](const Scalar& z) { return static_cast<Scalar>(f(Other(z))); }),
+        derivative([f = other.derivative](const Scalar& z) { return static_cast<Scalar>(f(Other(z))); }),
+        at([f = other.at](int order, const Points<Scalar>& z) -> Points<Scalar> {
+          return f(order, z.template cast<Other>()).template cast<Scalar>();
+        }) {}
+
+  /// The jump of σ′ at zero, where it is known.
+  Scalar kink() const { return is_homogeneous() ? Scalar(1 - Scalar(ramp.leak)) : Scalar(0); }
 };
 
 }  // namespace popgrad::detail

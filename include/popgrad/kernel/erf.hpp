@@ -1,7 +1,8 @@
 /// The error function, in closed form: it is the derivative of E|z + ξ| for a standard normal ξ.
 #pragma once
 
-#include "popgrad/kernel/pair/blurred_ramp.hpp"
+#include "popgrad/kernel/activation.hpp"
+#include "popgrad/kernel/pair/orthant.hpp"
 
 namespace popgrad {
 
@@ -24,21 +25,12 @@ struct Erf {
   }
 };
 
-namespace detail {
-
 template <>
-struct Kernel<Erf> : KernelDefaults {
-  static constexpr const char* name = "Erf";
-  static constexpr Parity parity = Parity::odd;
+inline detail::ActivationForm detail::form_of(const Erf& /*activation*/) {
+  return {"Erf",
+          ActivationForm::Family::blurred_ramp,
+          Parity::odd,
+          {-1, BlurredRamp::Shape::step, BlurredRamp::Noise::normal, 1}};
+}
 
-  static RampMixture mixture() { return {RampMixture::Form::step, -1, {{1, 1}}}; }
-
-  template <class Scalar>
-  static PairMoments<Scalar> moments(Erf /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
-    const DerivativeTable<Scalar> table = blurred_ramp_table(pair, Scalar(-1), derivatives_for(need) + 1);
-    return smooth_moments(pair, need, [&](int i, int j) { return table(i + 1, j + 1); });
-  }
-};
-
-}  // namespace detail
 }  // namespace popgrad

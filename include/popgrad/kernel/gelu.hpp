@@ -1,7 +1,8 @@
 /// GELU, in closed form: it is R − R″ for R(z) = E max(z + ξ, 0) = zΦ(z) + φ(z), with a standard normal ξ.
 #pragma once
 
-#include "popgrad/kernel/pair/blurred_ramp.hpp"
+#include "popgrad/kernel/activation.hpp"
+#include "popgrad/kernel/pair/orthant.hpp"
 
 namespace popgrad {
 
@@ -24,21 +25,12 @@ struct Gelu {
   }
 };
 
-namespace detail {
-
 template <>
-struct Kernel<Gelu> : KernelDefaults {
-  static constexpr const char* name = "Gelu";
-  static RampMixture mixture() { return {RampMixture::Form::gelu, 0, {{1, 1}}}; }
+inline detail::ActivationForm detail::form_of(const Gelu& /*activation*/) {
+  return {"Gelu",
+          ActivationForm::Family::blurred_ramp,
+          Parity::none,
+          {0, BlurredRamp::Shape::gelu, BlurredRamp::Noise::normal, 1}};
+}
 
-  template <class Scalar>
-  static PairMoments<Scalar> moments(Gelu /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
-    const DerivativeTable<Scalar> table = blurred_ramp_table(pair, Scalar(0), derivatives_for(need) + 2);
-    return smooth_moments(pair, need, [&](int i, int j) -> Scalar {
-      return table(i, j) - table(i + 2, j) - table(i, j + 2) + table(i + 2, j + 2);
-    });
-  }
-};
-
-}  // namespace detail
 }  // namespace popgrad

@@ -1,9 +1,8 @@
 /// The leaky ReLU, in closed form.
 #pragma once
 
-#include "popgrad/core/checks.hpp"
 #include "popgrad/core/fields.hpp"
-#include "popgrad/kernel/pair/ramp.hpp"
+#include "popgrad/kernel/activation.hpp"
 
 namespace popgrad {
 
@@ -29,24 +28,9 @@ struct LeakyRelu {
   POPGRAD_FIELDS(slope);
 };
 
-namespace detail {
-
 template <>
-struct Kernel<LeakyRelu> : KernelDefaults {
-  static constexpr const char* name = "LeakyRelu";
-  static constexpr bool homogeneous = true;
-  static double leak(LeakyRelu activation) { return activation.slope; }
+inline detail::ActivationForm detail::form_of(const LeakyRelu& activation) {
+  return {"LeakyRelu", ActivationForm::Family::ramp, Parity::none, {activation.slope}};
+}
 
-  static void check(const char* function, const char* name, LeakyRelu activation) {
-    if (!is_finite(activation.slope))
-      throw_domain_error(function, name, ".slope is ", activation.slope, "; it must be finite");
-  }
-
-  template <class Scalar>
-  static PairMoments<Scalar> moments(LeakyRelu activation, const NeuronPair<Scalar>& pair, Need need) {
-    return ramp_moments(pair, Scalar(leak(activation)), need);
-  }
-};
-
-}  // namespace detail
 }  // namespace popgrad

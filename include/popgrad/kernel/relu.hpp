@@ -5,6 +5,7 @@
 #pragma once
 
 #include "popgrad/core/angles.hpp"
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/kernel/pair/moments.hpp"
 
 namespace popgrad {
@@ -28,6 +29,11 @@ struct Relu {
 };
 
 namespace detail {
+
+template <>
+inline ActivationForm form_of(const Relu& /*activation*/) {
+  return {"Relu", ActivationForm::Family::ramp};
+}
 
 /// h(θ) = (π − θ) cos θ + sin θ: Eq 27.
 template <class Scalar>

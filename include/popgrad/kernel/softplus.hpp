@@ -1,6 +1,7 @@
 /// Softplus: it is E max(z + ξ, 0) for a standard logistic ξ.
 #pragma once
 
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/kernel/pair/logistic.hpp"
 
 namespace popgrad {
@@ -26,20 +27,12 @@ struct Softplus {
   }
 };
 
-namespace detail {
-
 template <>
-struct Kernel<Softplus> : KernelDefaults {
-  static constexpr const char* name = "Softplus";
-  static constexpr Index cost = 500'000;
+inline detail::ActivationForm detail::form_of(const Softplus& /*activation*/) {
+  return {"Softplus",
+          ActivationForm::Family::blurred_ramp,
+          Parity::none,
+          {0, BlurredRamp::Shape::ramp, BlurredRamp::Noise::logistic, 1}};
+}
 
-  static RampMixture mixture() { return {RampMixture::Form::ramp, 0, logistic_nodes(1)}; }
-
-  template <class Scalar>
-  static PairMoments<Scalar> moments(Softplus /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
-    return smooth_moments(pair, need, logistic_ramp_table(pair, Scalar(0), Scalar(1), derivatives_for(need)));
-  }
-};
-
-}  // namespace detail
 }  // namespace popgrad

@@ -1,6 +1,7 @@
 /// The hyperbolic tangent: it is the derivative of E|z + ξ/2| for a standard logistic ξ.
 #pragma once
 
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/kernel/pair/logistic.hpp"
 
 namespace popgrad {
@@ -24,22 +25,12 @@ struct Tanh {
   }
 };
 
-namespace detail {
-
 template <>
-struct Kernel<Tanh> : KernelDefaults {
-  static constexpr const char* name = "Tanh";
-  static constexpr Parity parity = Parity::odd;
-  static constexpr Index cost = 500'000;
+inline detail::ActivationForm detail::form_of(const Tanh& /*activation*/) {
+  return {"Tanh",
+          ActivationForm::Family::blurred_ramp,
+          Parity::odd,
+          {-1, BlurredRamp::Shape::step, BlurredRamp::Noise::logistic, 0.5}};
+}
 
-  static RampMixture mixture() { return {RampMixture::Form::step, -1, logistic_nodes(0.5)}; }
-
-  template <class Scalar>
-  static PairMoments<Scalar> moments(Tanh /*activation*/, const NeuronPair<Scalar>& pair, Need need) {
-    const DerivativeTable<Scalar> table = logistic_ramp_table(pair, Scalar(-1), Scalar(0.5), derivatives_for(need) + 1);
-    return smooth_moments(pair, need, [&](int i, int j) { return table(i + 1, j + 1); });
-  }
-};
-
-}  // namespace detail
 }  // namespace popgrad

@@ -5,37 +5,19 @@
 #include "popgrad/landscape/engine/covariance.hpp"
 
 namespace popgrad {
+template <class Scalar>
+class GaussianInputs;
+
 namespace detail {
 
-/// Lᵀ W. A neuron in the covariance's null space comes out as zero, and not as rounding noise with a direction.
+/// The inputs μ + Lξ, unchecked.
 template <class Scalar>
-Matrix<Scalar> standard_weights(const Matrix<Scalar>& factor, const Matrix<Scalar>& weights) {
-  using std::abs;
-  Matrix<Scalar> standard = matrix_product(transposed(factor), weights);
-  Vector<Scalar> peaks = Vector<Scalar>::Zero(factor.rows());
-  for (Index j = 0; j < factor.cols(); ++j) {
-    for (Index k = 0; k < factor.rows(); ++k) peaks(k) = std::max<Scalar>(peaks(k), abs(factor(k, j)));
-  }
-  for (Index p = 0; p < weights.cols(); ++p) {
-    Scalar terms(0);
-    for (Index k = 0; k < factor.rows(); ++k) terms += peaks(k) * abs(weights(k, p));
-    if (largest_entry(standard.col(p)) <= 4 * epsilon<Scalar>() * terms) standard.col(p).setZero();
-  }
-  return standard;
+GaussianInputs<Scalar> inputs_with_factor(Vector<Scalar> mean, Matrix<Scalar> factor) {
+  GaussianInputs<Scalar> inputs;
+  inputs.mean_ = std::move(mean);
+  inputs.factor_ = std::move(factor);
+  return inputs;
 }
-
-/// The products with L. Only the constructor that takes a covariance names them, so other programs compile none.
-template <class Scalar>
-struct FactorAlgebra {
-  Matrix<Scalar> (*standard_weights)(const Matrix<Scalar>& factor, const Matrix<Scalar>& weights) = nullptr;
-  Vector<Scalar> (*least_squares)(const Matrix<Scalar>& factor, const Vector<Scalar>& target) = nullptr;
-
-  /// Null unless the inputs have a factor.
-  template <class Inputs>
-  static const FactorAlgebra& of(const Inputs& inputs) {
-    return inputs.algebra_;
-  }
-};
 
 }  // namespace detail
 
@@ -56,7 +38,6 @@ class GaussianInputs {
     detail::check_shape(function, "covariance", covariance, d, d);
     detail::check_finite(function, "covariance", covariance);
     factor_ = detail::CovarianceFactoring<Scalar>(function, mean_, covariance).factor();
-    algebra_ = {detail::standard_weights<Scalar>, detail::least_squares<Scalar>};
   }
 
   /// μ; empty for 0.
@@ -66,11 +47,10 @@ class GaussianInputs {
   const Matrix<Scalar>& factor() const { return factor_; }
 
  private:
-  friend struct detail::FactorAlgebra<Scalar>;
+  friend GaussianInputs detail::inputs_with_factor<>(Vector<Scalar>, Matrix<Scalar>);
 
   Vector<Scalar> mean_;
   Matrix<Scalar> factor_;
-  detail::FactorAlgebra<Scalar> algebra_;
 };
 
 }  // namespace popgrad

@@ -4,7 +4,8 @@
 #include "popgrad/landscape/gradient.hpp"
 #include "popgrad/landscape/hessian.hpp"
 #include "popgrad/landscape/loss.hpp"
-#include "popgrad/landscape/structure/network_traits.hpp"
+#include "popgrad/landscape/model/problem.hpp"
+#include "popgrad/landscape/model/task_objective.hpp"
 
 namespace popgrad {
 
@@ -77,7 +78,9 @@ class Landscape {
     return detail::plain_hessian_times<Scalar>(detail::view(students), teachers_, detail::view(direction), &tiled_);
   }
 
-  LandscapeTraits<Scalar> traits() const;
+  LandscapeTraits<Scalar> traits() const { return problem({}).traits(); }
+
+  detail::Problem<Scalar> problem(detail::Exactly<Landscape> /*type*/) const;
 
   /// See traits.hpp.
   Landscape in_span(const Matrix<Scalar>& basis) const { return Landscape(detail::in_basis(basis, teachers_)); }
@@ -101,47 +104,45 @@ Landscape(const Eigen::MatrixBase<Derived>&) -> Landscape<typename Derived::Scal
 
 namespace detail {
 
+/// Plain ReLU needs none of the sums for biases and other activations, and so compiles none.
 template <class Scalar>
-struct Capabilities<Landscape<Scalar>> {
-  using Model = Landscape<Scalar>;
+class PlainObjective final : public TaskObjective<Scalar> {
+ public:
+  using Point = Matrix<Scalar>;
 
-  static std::shared_ptr<const NetworkSpec<Scalar>> network(const Model& model) {
-    const Network<Scalar> teacher{model.teachers()};
-    const ActivationShape<Scalar> relu{"Relu", true, Parity::none, [](const Scalar& z) { return Relu().value(z); },
-                                       [](const Scalar& z) { return Relu().derivative(z); }};
-    const auto loss_between = [](const Network<Scalar>& first, const Network<Scalar>& second) {
-      return popgrad::loss(first.weights, second.weights);
-    };
-    return std::make_shared<NetworkSpec<Scalar>>(NetworkSpec<Scalar>{teacher,
-                                                                     standardised(teacher, {}),
-                                                                     {},
-                                                                     {teacher.weights.rows(), {}, {}},
-                                                                     OutputBias::fixed,
-                                                                     relu,
-                                                                     true,
-                                                                     loss_between});
+  explicit PlainObjective(const Landscape<Scalar>& landscape)
+      : TaskObjective<Scalar>({{landscape.teachers().rows()}, Relu()}, {{landscape.teachers()}}),
+        landscape_(landscape) {}
+
+  Scalar loss(const Point& point) const override { return landscape_.loss(point); }
+  void gradient(const Point& point, Point& result) const override { landscape_.gradient(point, result); }
+  Matrix<Scalar> hessian(const Point& point) const override { return landscape_.hessian(point); }
+  Point hessian_times(const Point& point, const Point& along) const override {
+    return landscape_.hessian_times(point, along);
   }
 
-  static SampledNetwork<Scalar> sampled(const Model& model) { return {network(model)}; }
+  void check(const char* function, const Point& point) const override {
+    check_neurons<Scalar>(function, point, landscape_.teachers());
+  }
+
+  Scalar loss_between(const Network<Scalar>& first, const Network<Scalar>& second, bool /*is_teacher*/) const override {
+    return popgrad::loss(first.weights, second.weights);
+  }
 
   /// With top weights of 1, only the weights change their unit.
-  static std::optional<Rescaled<Model>> rescaled(const Model& model, const Matrix<Scalar>& point) {
-    const auto parts = rescaled_parts(*network(model), point);
-    if (!parts) return std::nullopt;
-    return Rescaled<Model>{Model(parts->landscape.teacher.weights), parts->rescaling};
+  typename Objective<Scalar>::Shared with(Student<Scalar> /*student*/, Task<Scalar> other) const override {
+    return std::make_shared<PlainObjective>(Landscape<Scalar>(other.teacher.weights));
   }
+
+ private:
+  Landscape<Scalar> landscape_;
 };
 
 }  // namespace detail
 
-template <class ScalarType>
-LandscapeTraits<ScalarType> Landscape<ScalarType>::traits() const {
-  const auto spec = detail::Capabilities<Landscape>::network(*this);
-  LandscapeTraits<Scalar> traits = detail::network_traits(spec);
-  traits.check = [spec](const char* function, const Matrix<Scalar>& point) {
-    detail::check_neurons<Scalar>(function, point, spec->teacher.weights);
-  };
-  return traits;
+template <class Scalar>
+detail::Problem<Scalar> Landscape<Scalar>::problem(detail::Exactly<Landscape> /*type*/) const {
+  return detail::Problem<Scalar>({std::make_shared<detail::PlainObjective<Scalar>>(*this)});
 }
 
 }  // namespace popgrad

@@ -1,10 +1,11 @@
 /// A two-layer network with top weights and biases, and the options of its loss.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "popgrad/core/fields.hpp"
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/landscape/inputs.hpp"
 
 namespace popgrad {
@@ -26,30 +27,12 @@ enum class OutputBias {
   optimal  ///< at every point the one of least loss, which makes the mean error zero
 };
 
-namespace detail {
-
-template <class Scalar>
-struct ErasedActivation;
-
-/// Any activation, or none. To be given one it needs network_loss.hpp or network_landscape.hpp.
-template <class Scalar>
-struct OptionalActivation {
-  std::shared_ptr<const ErasedActivation<Scalar>> activation;
-
-  OptionalActivation() = default;
-
-  template <class Activation>
-  OptionalActivation(const Activation& given) : activation(ErasedActivation<Scalar>::for_teacher(given)) {}
-};
-
-}  // namespace detail
-
 template <class Scalar = double>
 struct NetworkOptions {
   GaussianInputs<Scalar> inputs{};
   OutputBias output_bias = OutputBias::fixed;
   /// Assign any activation to it. By default the teacher has the student's.
-  detail::OptionalActivation<Scalar> teacher_activation{};
+  std::optional<detail::AnyActivation<Scalar>> teacher_activation{};
 };
 
 /// Which of the student's parameters move. In this order they are the rows of a parameter matrix.
@@ -83,13 +66,6 @@ struct LayerRates {
 
 namespace detail {
 
-/// The entry of a LayerDecay or of LayerRates for one row of a point.
-template <class PerLayer>
-double of_row(const PerLayer& values, Trained layers, Index row, Index rows) {
-  if (layers.biases && row == rows - 1) return values.biases;
-  return layers.top && row == rows - (layers.biases ? 2 : 1) ? values.top : values.weights;
-}
-
 /// Checks the top weights or the biases of `neurons` neurons.
 template <class Scalar>
 void check_part(const char* function, const char* network, const char* part, const Vector<Scalar>& values,
@@ -98,7 +74,7 @@ void check_part(const char* function, const char* network, const char* part, con
     throw_invalid_argument(function, network, part, ".size() is ", values.size(), "; it must be 0 or the number of ",
                            "neurons, which is ", neurons);
   }
-  if (!all_finite(values)) check_finite(function, concatenate(network, part).c_str(), values);
+  if (!values.allFinite()) check_finite(function, concatenate(network, part).c_str(), values);
 }
 
 template <class Scalar>

@@ -4,16 +4,32 @@
 /// finite or a user's activation that cannot be integrated.
 #pragma once
 
-#include "popgrad/landscape/engine/objective.hpp"
+#include "popgrad/landscape/engine/task_loss.hpp"
 
 namespace popgrad {
+namespace detail {
+
+/// The checked arguments of one of the calls below.
+template <class Scalar>
+struct NetworkCall {
+  Task<Scalar> task;
+  Student<Scalar> student;
+  TaskLoss<Scalar> sums;
+
+  NetworkCall(const char* function, const Network<Scalar>& teacher, const AnyActivation<Scalar>& activation,
+              const NetworkOptions<Scalar>& options)
+      : task(checked_task(function, teacher, activation, options)),
+        student(checked_student<Scalar>(function, task.dimension(), activation, all_trained, {}, options.output_bias)),
+        sums(function, student, task) {}
+};
+
+}  // namespace detail
 
 /// J = ½ E (student(x) − teacher(x))². It is never negative.
 template <class Scalar, class Activation = Relu>
 Scalar loss(const Network<Scalar>& student, const Network<Scalar>& teacher, const Activation& activation = {},
             const NetworkOptions<Scalar>& options = {}) {
-  const detail::NetworkObjective<Scalar> objective("loss", teacher, activation, {}, options);
-  return objective.loss("loss", student);
+  return detail::NetworkCall<Scalar>("loss", teacher, activation, options).sums.loss("loss", student);
 }
 
 /// +∇J, with each derivative in its parameter's place. `top` and `biases` are filled in even where the student's are
@@ -22,10 +38,10 @@ template <class Scalar, class Activation = Relu>
 Network<Scalar> gradient(const Network<Scalar>& student, const Network<Scalar>& teacher,
                          const Activation& activation = {}, const NetworkOptions<Scalar>& options = {}) {
   const char* function = "gradient";
-  const detail::NetworkObjective<Scalar> objective(function, teacher, activation, detail::all_trained, options);
+  const detail::NetworkCall<Scalar> call(function, teacher, activation, options);
   Network<Scalar> result;
-  const Matrix<Scalar> columns = objective.gradient(function, student, &result.output_bias);
-  return objective.coordinates().unpack(columns, result);
+  const Matrix<Scalar> columns = call.sums.gradient(function, student, &result.output_bias);
+  return call.student.layout.template unpack<Scalar>(columns, result);
 }
 
 /// The (d + 2)K × (d + 2)K Hessian, neuron by neuron: the weights, the top weight, the bias.
@@ -33,8 +49,7 @@ Network<Scalar> gradient(const Network<Scalar>& student, const Network<Scalar>& 
 template <class Scalar, class Activation = Relu>
 Matrix<Scalar> hessian(const Network<Scalar>& student, const Network<Scalar>& teacher,
                        const Activation& activation = {}, const NetworkOptions<Scalar>& options = {}) {
-  const detail::NetworkObjective<Scalar> objective("hessian", teacher, activation, detail::all_trained, options);
-  return objective.hessian("hessian", student);
+  return detail::NetworkCall<Scalar>("hessian", teacher, activation, options).sums.hessian("hessian", student);
 }
 
 /// That Hessian times `direction`, without forming it. Empty top weights or biases of `direction` are zero.
@@ -44,12 +59,12 @@ Network<Scalar> hessian_times(const Network<Scalar>& student, const Network<Scal
                               const Network<Scalar>& direction, const Activation& activation = {},
                               const NetworkOptions<Scalar>& options = {}) {
   const char* function = "hessian_times";
-  const detail::NetworkObjective<Scalar> objective(function, teacher, activation, detail::all_trained, options);
-  objective.check(function, student);
+  const detail::NetworkCall<Scalar> call(function, teacher, activation, options);
+  call.sums.check(function, student);
   detail::check_shape(function, "direction.weights", direction.weights, student.weights.rows(), student.weights.cols());
   detail::check_network(function, "direction", direction);
-  const auto& coordinates = objective.coordinates();
-  return coordinates.unpack(objective.hessian_times(function, student, coordinates.pack(direction, 0)));
+  const detail::Layout& layout = call.student.layout;
+  return layout.unpack<Scalar>(call.sums.hessian_times(function, student, layout.pack(direction, 0)));
 }
 
 /// The student's output bias of least loss. It ignores `options.output_bias`.
@@ -57,9 +72,9 @@ template <class Scalar, class Activation = Relu>
 Scalar optimal_output_bias(const Network<Scalar>& student, const Network<Scalar>& teacher,
                            const Activation& activation = {}, const NetworkOptions<Scalar>& options = {}) {
   const char* function = "optimal_output_bias";
-  const detail::NetworkObjective<Scalar> objective(function, teacher, activation, {},
-                                                   {options.inputs, OutputBias::optimal, options.teacher_activation});
-  return objective.output_bias(function, student);
+  const detail::NetworkCall<Scalar> call(function, teacher, activation,
+                                         {options.inputs, OutputBias::optimal, options.teacher_activation});
+  return call.sums.output_bias(function, student);
 }
 
 }  // namespace popgrad

@@ -143,14 +143,6 @@ inline constexpr bool has_in_span = false;
 template <class Model>
 inline constexpr bool has_in_span<Model, std::void_t<InSpan<Model>>> = std::is_same_v<InSpan<Model>, Model>;
 
-template <class Model, class Scalar = typename Model::Scalar>
-LandscapeTraits<Scalar> traits_of([[maybe_unused]] const Model& model) {
-  LandscapeTraits<Scalar> traits;
-  if constexpr (has_traits<Model>) traits = model.traits();
-  if constexpr (!has_in_span<Model>) traits.span.resize(0, 0);
-  return traits;
-}
-
 /// Fills in what is empty, for a point of this shape.
 template <class Scalar>
 Units<Scalar> completed(Units<Scalar> units, Index rows, Index columns) {

@@ -33,44 +33,29 @@ struct SgdRecord {
   Vector<Real> biases;
 };
 
-/// Refuses a call that would hold more than 4 GiB. Each record has `weight_rows` rows of weights, and so has each of
-/// the `working_copies` of a student. A record's matrices, and a run's lists, take about 20 numbers of bookkeeping.
-template <class Real>
-void check_record_memory(const char* function, const SgdProblem<Real>& problem, Index runs, std::size_t times,
-                         Index weight_rows, Index working_copies) {
-  const auto students = static_cast<double>(problem.student.top.size());
-  const double rows = students + static_cast<double>(problem.teacher.top.size()) + 2 + static_cast<double>(weight_rows);
-  const double numbers = static_cast<double>(runs) * (static_cast<double>(times) * (students * rows + 20) + 20) +
-                         static_cast<double>(working_copies) * (students + 1) * rows;
-  if (numbers <= 0x1p29) return;
-  throw_invalid_argument(function, runs, " x ", times, " records of ", students, " students",
-                         weight_rows > 0 ? concatenate(" with keep_weights at the dimension ", weight_rows) : "",
-                         " need ", numbers * 0x1p-27, " GiB; they must need at most 4, so record less",
-                         runs > 1 ? " or shard by first_run" : "");
-}
-
-/// `teachers`, `mean` and the problem's `factor` concern the first of the kept coordinates.
+/// `teachers`, `mean` and `factor` concern the first of the kept coordinates.
 template <class Real>
 struct SgdFrame {
-  const SgdProblem<Real>& problem;
-  Matrix<Real> teachers;
-  Vector<Real> mean;
+  const Model<Real>& model;
+  const Student<Real>& student = model.objective->as_task()->student;
+  const Task<Real>& task = model.objective->as_task()->task;
+  const Network<Real> teacher = standardised(task.teacher, {});  ///< with its top weights and biases written out
+  const bool is_isotropic = isotropic_deviation(task.inputs) > 0;
+  const Real deviation = is_isotropic ? isotropic_deviation(task.inputs) : 1;  ///< where `factor` does not reach
+  const Matrix<Real> factor = is_isotropic ? Matrix<Real>() : task.inputs.factor();
+  Matrix<Real> teachers = teacher.weights;
+  Vector<Real> mean = task.inputs.mean();
   FramedStudent<Real> start;
   Index outside_dimension = 0;
 
-  /// The problem's own coordinates, with zero weights in further ones up to `dimension`, of which `kept` are kept.
-  SgdFrame(const SgdProblem<Real>& of, Index dimension, Index kept)
-      : problem(of), teachers(of.teacher.weights), mean(of.mean) {
-    start = {padded(of.student.weights, kept), Matrix<Real>(0, of.student.weights.cols()), of.student.top,
-             of.student.biases};
-    set_dimension(dimension);
-  }
-
-  /// Keeps only a space that contains the teachers and the mean, where the covariance allows it.
-  SgdFrame(const SgdProblem<Real>& of, Index dimension)
-      : SgdFrame(of, of.teacher.weights.rows(), of.teacher.weights.rows()) {
-    if (problem.factor.size() == 0) {
-      const Matrix<Real> fixed = mean.size() > 0 ? side_by_side<Real>(teachers, mean) : teachers;
+  /// Further coordinates, up to `dimension`, have zero weights. Unless `keeps_all`, it keeps only a space that contains
+  /// the teachers and the mean, where the covariance allows that. The model must outlive it.
+  SgdFrame(const Model<Real>& of, const Matrix<Real>& point, Index dimension, bool keeps_all = false) : model(of) {
+    const Network<Real> first = standardised(student.at(point), {});
+    start = {keeps_all ? padded(first.weights, dimension) : first.weights, Matrix<Real>(0, point.cols()), first.top,
+             first.biases};
+    if (is_isotropic && !keeps_all) {
+      const Matrix<Real> fixed = task.span();
       const Matrix<Real> all = triangular_coordinates(side_by_side(fixed, start.inside));
       const Index kept = (std::min)(fixed.rows(), fixed.cols());
       teachers = all.topLeftCorner(kept, teachers.cols());
@@ -82,36 +67,36 @@ struct SgdFrame {
   }
 
   Index students() const { return start.top.size(); }
+  const AnyActivation<Real>& teacher_activation() const { return task.activation(student); }
 
-  /// The network that does on standard inputs what one with these weights does on the problem's.
+  /// The network that does on standard inputs what one with these weights does on the task's.
   Network<Real> standard(const Matrix<Real>& weights, const Vector<Real>& top, const Vector<Real>& biases,
                          Real output_bias) const {
-    const Matrix<Real>& factor = problem.factor;
-    Network<Real> network{weights * problem.deviation, top, biases, output_bias};
+    Network<Real> network{weights * deviation, top, biases, output_bias};
     if (mean.size() > 0) network.biases += weights.topRows(mean.size()).transpose().lazyProduct(mean);
     network.weights.topRows(factor.rows()).setZero();
     if (factor.size() > 0) network.weights.topRows(factor.cols()) = factor.transpose() * weights.topRows(factor.rows());
     return network;
   }
 
-  Network<Real> standard_student(const FramedStudent<Real>& student) const {
-    return standard(student.weights(), student.top, student.biases, problem.student.output_bias);
+  Network<Real> standard_student(const FramedStudent<Real>& framed) const {
+    return standard(framed.weights(), framed.top, framed.biases, student.fixed.output_bias);
   }
 
   Network<Real> standard_teacher(Index rows) const {
-    return standard(padded(teachers, rows), problem.teacher.top, problem.teacher.biases, problem.teacher.output_bias);
+    return standard(padded(teachers, rows), teacher.top, teacher.biases, teacher.output_bias);
   }
 
   /// The loss is NaN if anything has overflowed.
-  SgdRecord<Real> record(const FramedStudent<Real>& student) const {
-    SgdRecord<Real> result{std::numeric_limits<Real>::quiet_NaN(), gram_of(student.weights()),
-                           student.inside.topRows(teachers.rows()).transpose() * teachers, student.top, student.biases};
-    if (!student.is_finite() || !result.q.allFinite()) return result;
-    const Network<Real> own = standard_student(student);
-    result.loss = problem.loss_between(own, standard_teacher(own.weights.rows()));
-    if (problem.trained.weights) result.loss += problem.decay.weights * result.q.trace() / 2;
-    if (problem.trained.top) result.loss += problem.decay.top * student.top.squaredNorm() / 2;
-    if (problem.trained.biases) result.loss += problem.decay.biases * student.biases.squaredNorm() / 2;
+  SgdRecord<Real> record(const FramedStudent<Real>& framed) const {
+    const Network<Real> network{framed.weights(), framed.top, framed.biases};
+    SgdRecord<Real> result{std::numeric_limits<Real>::quiet_NaN(), gram_of(network.weights),
+                           framed.inside.topRows(teachers.rows()).transpose() * teachers, framed.top, framed.biases};
+    if (!framed.is_finite() || !result.q.allFinite()) return result;
+    const Network<Real> own = standard_student(framed);
+    const Layout layout = Layout::of(model.layers(), network.weights.rows());
+    result.loss = model.objective->as_task()->loss_between(own, standard_teacher(own.weights.rows()), true) +
+                  model.penalty.value(layout, layout.pack(network));
     return result;
   }
 
@@ -135,5 +120,22 @@ struct SgdFrame {
     }
   }
 };
+
+/// Refuses a call that would hold more than 4 GiB. Each record has `weight_rows` rows of weights, and so has each of
+/// the `working_copies` of a student. A record's matrices, and a run's lists, take about 20 numbers of bookkeeping.
+template <class Real>
+void check_record_memory(const char* function, const Model<Real>& model, Index width, Index runs, std::size_t times,
+                         Index weight_rows, Index working_copies) {
+  const auto students = static_cast<double>(width);
+  const double rows = students + static_cast<double>(model.objective_traits.teacher.weights.cols()) + 2 +
+                      static_cast<double>(weight_rows);
+  const double numbers = static_cast<double>(runs) * (static_cast<double>(times) * (students * rows + 20) + 20) +
+                         static_cast<double>(working_copies) * (students + 1) * rows;
+  if (numbers <= 0x1p29) return;
+  throw_invalid_argument(function, runs, " x ", times, " records of ", students, " students",
+                         weight_rows > 0 ? concatenate(" with keep_weights at the dimension ", weight_rows) : "",
+                         " need ", numbers * 0x1p-27, " GiB; they must need at most 4, so record less",
+                         runs > 1 ? " or shard by first_run" : "");
+}
 
 }  // namespace popgrad::detail

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "popgrad/sgd/averages/erf.hpp"
+#include "popgrad/sgd/averages/polynomial.hpp"
+#include "popgrad/sgd/averages/ramp.hpp"
 #include "popgrad/sgd/frame.hpp"
 
 namespace popgrad {
@@ -30,52 +32,53 @@ ErrorLaw<Real> error_law(const Network<Real>& student, const Network<Real>& teac
 }
 
 template <class Real>
-void check_noise_size(const char* function, const SgdProblem<Real>& problem) {
-  const Index neurons = problem.student.top.size() + problem.teacher.top.size();
+void check_noise_size(const char* function, const Model<Real>& model, Index students) {
+  const Index neurons = students + model.objective_traits.teacher.weights.cols();
   check_option(neurons <= most_noise_neurons, function, "the number of students and teachers", neurons,
                "at most 256; sgd simulates more");
 }
 
 /// Refuses what has no formula. `will_have_biases` says that biases which are zero now may not stay so.
 template <class Real>
-void check_has_noise_formula(const char* function, const SgdProblem<Real>& problem, const ErrorLaw<Real>& law,
+void check_has_noise_formula(const char* function, const SgdFrame<Real>& frame, const ErrorLaw<Real>& law,
                              bool will_have_biases) {
   const auto refuse = [&](const auto&... what) {
     throw_invalid_argument(function, "the gradient noise has no formula for ", what...,
                            "; it has one for Erf and polynomials, and for Relu, LeakyRelu and Abs without biases. ",
                            "sgd simulates every activation");
   };
-  const SgdActivation<Real>& own = problem.activation;
-  if (own.family == ActivationFamily::other) refuse(own.name);
-  if (own.family != problem.teacher_activation.family) {
-    refuse(own.name, " students of ", problem.teacher_activation.name, " teachers");
-  }
-  if (own.family != ActivationFamily::ramp) return;
+  const ActivationForm& own = frame.student.activation;
+  const ActivationForm& other = frame.teacher_activation();
+  if (!own.is_erf() && !own.is_homogeneous() && !own.is_polynomial()) refuse(own.name);
+  if (own.family != other.family || own.is_erf() != other.is_erf())
+    refuse(own.name, " students of ", other.name, " teachers");
+  if (!own.is_homogeneous()) return;
   if (law.constant != 0 || law.is_centred) refuse(own.name, " with an output bias");
   if (will_have_biases || !law.means.isZero(0)) {
-    refuse(own.name, problem.mean.isZero(0) ? " with biases" : " on inputs with a mean, which acts as a bias");
+    refuse(own.name, frame.mean.isZero(0) ? " with biases" : " on inputs with a mean, which acts as a bias");
   }
 }
 
 template <class Real>
-ErrorAverages<Real> error_averages(const SgdProblem<Real>& problem, const ErrorLaw<Real>& law) {
-  const SgdActivation<Real>& own = problem.activation;
-  const SgdActivation<Real>& other = problem.teacher_activation;
-  if (own.family == ActivationFamily::erf) return erf_averages(law, problem.trained.top);
-  if (own.family == ActivationFamily::ramp) return RampAverages<Real>(law, own.ramp, other.ramp)();
-  return PolynomialAverages<Real>(law, own.polynomial(), other.polynomial())();
+ErrorAverages<Real> error_averages(const SgdFrame<Real>& frame, const ErrorLaw<Real>& law) {
+  const AnyActivation<Real>& own = frame.student.activation;
+  const AnyActivation<Real>& other = frame.teacher_activation();
+  if (own.is_erf()) return erf_averages(law, frame.student.layout.heads > 0);
+  if (own.is_polynomial()) return PolynomialAverages<Real>(law, own.polynomial, other.polynomial)();
+  return RampAverages<Real>(law, own.ramp, other.ramp)();
 }
 
-template <class Real>
-Matrix<Real> gradient_noise(const SgdProblem<Real>& problem, Real label_noise) {
+template <class Scalar>
+Matrix<double> gradient_noise(const Problem<Scalar>& problem, Matrix<Scalar> point, double label_noise) {
   const char* function = "gradient_noise";
+  const auto model = sgd_model(function, problem, point);
   check_nonnegative_option(function, "label_noise", label_noise);
-  check_noise_size(function, problem);
-  const SgdFrame<Real> frame(problem, problem.teacher.weights.rows());
-  const Network<Real> student = frame.standard_student(frame.start);
-  const ErrorLaw<Real> law = error_law(student, frame.standard_teacher(student.weights.rows()), problem.output_bias);
-  check_has_noise_formula(function, problem, law, false);
-  Matrix<Real> noise = noise_matrix(law, error_averages(problem, law), label_noise);
+  check_noise_size(function, model, point.cols());
+  const SgdFrame frame(model, point.template cast<double>().eval(), model.objective_traits.dimension);
+  const auto student = frame.standard_student(frame.start);
+  const auto law = error_law(student, frame.standard_teacher(student.weights.rows()), frame.student.output_bias);
+  check_has_noise_formula(function, frame, law, false);
+  auto noise = noise_matrix(law, error_averages(frame, law), label_noise);
   if (!noise.allFinite())
     throw_domain_error(function, "the noise overflows at this point; it must be of a smaller scale");
   noise.diagonal() = noise.diagonal().cwiseMax(0);
@@ -89,8 +92,7 @@ Matrix<Real> gradient_noise(const SgdProblem<Real>& problem, Real label_noise) {
 /// Throws std::invalid_argument unless the activation is Erf or a polynomial, or a ramp with no biases.
 template <class Model, class Derived>
 Matrix<double> gradient_noise(const Model& landscape, const Eigen::MatrixBase<Derived>& point, double label_noise = 0) {
-  return detail::gradient_noise(detail::sgd_problem("gradient_noise", landscape, detail::to_matrix(point)),
-                                label_noise);
+  return detail::gradient_noise(detail::problem_of(landscape), detail::to_matrix(point), label_noise);
 }
 
 }  // namespace popgrad

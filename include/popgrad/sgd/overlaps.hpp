@@ -1,9 +1,8 @@
 /// The overlaps Q, R and T, or order parameters: from weights, back to weights, and of a random start.
 #pragma once
 
-#include "popgrad/core/checks.hpp"
-#include "popgrad/core/eigensystem.hpp"
 #include "popgrad/core/fields.hpp"
+#include "popgrad/core/linear_algebra.hpp"
 #include "popgrad/landscape/engine/residual.hpp"
 #include "popgrad/sgd/random.hpp"
 
@@ -45,20 +44,14 @@ inline void check_overlap_count(const char* function, Index neurons) {
 template <class Scalar>
 Matrix<Scalar> triangular_coordinates(const Matrix<Scalar>& columns) {
   const Index rows = (std::min)(columns.rows(), columns.cols());
-  Matrix<Scalar> triangle = Matrix<Scalar>::Zero(rows, columns.cols());
-  if (rows == 0) return triangle;
-  Polar<Scalar> unit = polar(columns);
-  Matrix<Scalar>& turned = unit.directions;
+  if (rows == 0) return Matrix<Scalar>(0, columns.cols());
+  const Polar<Scalar> unit = polar(columns);
+  Matrix<Scalar> triangle = unit.directions.householderQr().matrixQR().topRows(rows);
   for (Index row = 0; row < rows; ++row) {
-    Vector<Scalar> reflector = turned.col(row).tail(turned.rows() - row);
-    Scalar tau(0);
-    Scalar diagonal(0);
-    reflector.makeHouseholderInPlace(tau, diagonal);
-    reflect(reflector.data(), tau, row, turned);
-    const Scalar sign(turned(row, row) < 0 ? -1 : 1);
-    for (Index p = row; p < columns.cols(); ++p) triangle(row, p) = sign * turned(row, p) * unit.norms(p);
+    triangle.row(row).head(row).setZero();
+    if (triangle(row, row) < 0) triangle.row(row).tail(columns.cols() - row) *= Scalar(-1);
   }
-  return triangle;
+  return triangle * unit.norms.asDiagonal();
 }
 
 template <class Scalar>

@@ -1,15 +1,12 @@
 /// The random numbers of one run. They are the same with every standard library.
 #pragma once
 
-#include <array>
 #include <boost/random/mersenne_twister.hpp>
 #include <boost/random/normal_distribution.hpp>
 #include <boost/random/uniform_01.hpp>
 #include <cmath>
-#include <cstdint>
-#include <random>
 
-#include "popgrad/core/types.hpp"
+#include "popgrad/solve/shared/runs.hpp"
 
 namespace popgrad::detail {
 
@@ -19,13 +16,8 @@ class RandomStream {
   /// Streams of different purposes are independent, even with the same seed and run.
   enum class Purpose : std::uint64_t { start, samples };
 
-  RandomStream(Purpose purpose, std::uint64_t seed, Index run) {
-    const auto number = static_cast<std::uint64_t>(run);
-    std::seed_seq mixer{static_cast<std::uint64_t>(purpose), seed, seed >> 32U, number, number >> 32U};
-    std::array<std::uint32_t, 2> words{};
-    mixer.generate(words.begin(), words.end());
-    engine_.seed(std::uint64_t{words[0]} << 32U | words[1]);
-  }
+  RandomStream(Purpose purpose, std::uint64_t seed, Index run)
+      : engine_(seed_of_run(seed, run, static_cast<std::uint64_t>(purpose))) {}
 
   Real normal() { return boost::random::normal_distribution<Real>()(engine_); }
 

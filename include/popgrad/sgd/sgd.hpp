@@ -1,12 +1,9 @@
 /// Online SGD, simulated exactly in law at a cost for a step that is free of the dimension.
 #pragma once
 
-#include <atomic>
 #include <mutex>
 
-#include "popgrad/core/team.hpp"
 #include "popgrad/sgd/simulation/lane_runs.hpp"
-#include "popgrad/solve/status.hpp"
 
 namespace popgrad {
 
@@ -50,30 +47,25 @@ namespace detail {
 
 /// Checks the options and settles their defaults.
 template <class Real>
-SgdOptions settled(const SgdProblem<Real>& problem, const std::vector<Index>& steps, SgdOptions options) {
+SgdOptions settled(const Model<Real>& model, Index students, const std::vector<Index>& steps, SgdOptions options) {
   const char* function = "sgd";
   check_ascending_steps(function, "steps", steps);
   check_positive_option(function, "step", options.step);
   check_option(options.batch >= 1, function, "batch", options.batch, "at least 1");
   check_nonnegative_option(function, "label_noise", options.label_noise);
-  const Index own = problem.teacher.weights.rows();
+  const Index own = model.objective_traits.dimension;
   if (options.dimension == 0) options.dimension = own;
   check_option(options.dimension >= own, function, "dimension", options.dimension,
                concatenate("at least that of the landscape, which is ", own).c_str());
-  check_option(options.runs >= 0, function, "runs", options.runs, "at least 0");
-  check_option(options.first_run >= 0 && options.first_run <= std::numeric_limits<Index>::max() - options.runs,
-               function, "first_run", options.first_run, "at least 0, and leave room for the runs");
-  check_option(options.threads >= 0 && options.threads <= 4096, function, "threads", options.threads,
-               "between 0 and 4096");
-  if (problem.output_bias == OutputBias::optimal) {
+  settle_runs(function, options);
+  if (model.objective->as_task()->student.output_bias == OutputBias::optimal) {
     throw_invalid_argument(function, "output_bias is optimal, which no sample tells; it must be fixed");
   }
-  if (options.threads == 0) options.threads = available_threads();
   constexpr Index lanes = Lanes<Real>::size;
   options.threads = static_cast<int>(
       std::clamp<Index>(options.runs / lanes + (options.runs % lanes > 0 ? 1 : 0), 1, options.threads));
-  check_record_memory(function, problem, options.runs, steps.size(), options.keep_weights ? options.dimension : 0,
-                      3 * lanes * options.threads);
+  check_record_memory(function, model, students, options.runs, steps.size(),
+                      options.keep_weights ? options.dimension : 0, 3 * lanes * options.threads);
   return options;
 }
 
@@ -81,11 +73,13 @@ SgdOptions settled(const SgdProblem<Real>& problem, const std::vector<Index>& st
 template <class Real>
 class SgdSimulation {
  public:
-  SgdSimulation(const SgdProblem<Real>& problem, const std::vector<Index>& steps, const SgdOptions& options)
+  SgdSimulation(const Model<Real>& model, const Matrix<Real>& point, const std::vector<Index>& steps,
+                const SgdOptions& options)
       : steps_(steps),
-        options_(settled(problem, steps, options)),
-        frame_(options.keep_weights ? SgdFrame<Real>(problem, options_.dimension, options_.dimension)
-                                    : SgdFrame<Real>(problem, options_.dimension)) {
+        options_(settled(model, point.cols(), steps, options)),
+        frame_(model, point, options_.dimension, options.keep_weights),
+        reporter_(options_.progress,
+                  static_cast<double>(options.runs) * static_cast<double>(steps.empty() ? 0 : steps.back())) {
     const auto fill = [&](auto& field, const auto& entry) {
       field.resize(static_cast<std::size_t>(options_.runs));
       for (auto& run : field) run.assign(steps.size(), entry);
@@ -105,30 +99,22 @@ class SgdSimulation {
     run_team(
         options_.threads,
         [&] {
-          for (Index first = next_run_.fetch_add(lanes); first < options_.runs && !is_stopped_;
+          for (Index first = next_run_.fetch_add(lanes); first < options_.runs && !reporter_.is_stopped();
                first = next_run_.fetch_add(lanes)) {
             run_lanes(first, static_cast<int>((std::min<Index>)(lanes, options_.runs - first)));
           }
         },
-        [&] { report(false); }, [&] { is_stopped_ = true; });
+        [&] { report(false); }, [&] { reporter_.stop(); });
     if (has_diverged_) result_.status = Status::diverged;
-    if (is_stopped_) result_.status = Status::stopped;
+    if (reporter_.is_stopped()) result_.status = Status::stopped;
     report(true);
     return std::move(result_);
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   static constexpr int lanes = Lanes<Real>::size;
 
-  /// Only the caller's thread reports.
-  void report(bool at_once) {
-    if (is_stopped_ || !options_.progress || std::this_thread::get_id() != caller_) return;
-    if (!at_once && Clock::now() - last_report_ < std::chrono::milliseconds(100)) return;
-    last_report_ = Clock::now();
-    const double total = static_cast<double>(options_.runs) * static_cast<double>(steps_.empty() ? 0 : steps_.back());
-    if (!may_go_on(options_.progress, static_cast<double>(steps_done_), total)) is_stopped_ = true;
-  }
+  void report(bool at_once) { reporter_.report(static_cast<double>(steps_done_), at_once); }
 
   /// The learning rates of the steps from `first` on.
   void schedule(Index first, std::vector<Real>& rates) {
@@ -150,7 +136,7 @@ class SgdSimulation {
       for (Index sample = 1; sample <= options_.batch; ++sample) {
         runs.add_sample();
         if (sample % 64 == 0) report(false);
-        if (is_stopped_.load(std::memory_order_relaxed)) return;
+        if (reporter_.is_stopped()) return;
       }
       runs.take_step(rate);
     }
@@ -161,17 +147,17 @@ class SgdSimulation {
     // Between two looks at the clock lie about a million multiplications, or one step.
     const double cost =
         static_cast<double>(options_.batch) *
-        static_cast<double>(frame_.problem.factor.size() + (frame_.start.inside.rows() + frame_.students() + 64) *
-                                                               (frame_.students() + frame_.teachers.cols() + 1));
+        static_cast<double>(frame_.factor.size() + (frame_.start.inside.rows() + frame_.students() + 64) *
+                                                       (frame_.students() + frame_.teachers.cols() + 1));
     const auto block = static_cast<Index>(1 + 1e6 / cost);
     std::vector<Real> rates;
     Index now = 0;
-    for (std::size_t time = 0; time < steps_.size() && !is_stopped_; ++time) {
+    for (std::size_t time = 0; time < steps_.size() && !reporter_.is_stopped(); ++time) {
       while (now < steps_[time]) {
         rates.resize(static_cast<std::size_t>((std::min)(block, steps_[time] - now)));
         schedule(now, rates);
         take_steps(runs, rates);
-        if (is_stopped_) return;
+        if (reporter_.is_stopped()) return;
         now += static_cast<Index>(rates.size());
         steps_done_ += count * static_cast<Index>(rates.size());
         report(false);
@@ -201,19 +187,19 @@ class SgdSimulation {
   const std::vector<Index>& steps_;
   SgdOptions options_;
   SgdFrame<Real> frame_;
+  Reporter reporter_;
   SgdRuns result_;
-  std::thread::id caller_ = std::this_thread::get_id();
-  Clock::time_point last_report_;
   std::mutex schedule_mutex_;
   std::atomic<Index> next_run_{0};
   std::atomic<Index> steps_done_{0};
-  std::atomic<bool> is_stopped_{false};
   std::atomic<bool> has_diverged_{false};
 };
 
-template <class Real>
-SgdRuns simulate_sgd(const SgdProblem<Real>& problem, const std::vector<Index>& steps, const SgdOptions& options) {
-  return SgdSimulation<Real>(problem, steps, options).run();
+template <class Scalar>
+SgdRuns simulate_sgd(const Problem<Scalar>& problem, Matrix<Scalar> point, const std::vector<Index>& steps,
+                     const SgdOptions& options) {
+  const auto model = sgd_model("sgd", problem, point);
+  return SgdSimulation(model, point.template cast<double>().eval(), steps, options).run();
 }
 
 }  // namespace detail
@@ -223,7 +209,7 @@ SgdRuns simulate_sgd(const SgdProblem<Real>& problem, const std::vector<Index>& 
 template <class Model, class Derived>
 SgdRuns sgd(const Model& landscape, const Eigen::MatrixBase<Derived>& point, const std::vector<Index>& steps,
             const SgdOptions& options) {
-  return detail::simulate_sgd(detail::sgd_problem("sgd", landscape, detail::to_matrix(point)), steps, options);
+  return detail::simulate_sgd(detail::problem_of(landscape), detail::to_matrix(point), steps, options);
 }
 
 }  // namespace popgrad

@@ -66,23 +66,24 @@ class LimitRecorder {
 };
 
 template <class Real>
-SgdLimit order_parameter_limit(const SgdProblem<Real>& problem, const std::vector<double>& times,
+SgdLimit order_parameter_limit(const Model<Real>& model, const Matrix<Real>& point, const std::vector<double>& times,
                                const SgdLimitOptions& options) {
   const char* function = "sgd_limit";
-  check_noise_size(function, problem);
-  if (problem.factor.size() > 0) {
+  check_noise_size(function, model, point.cols());
+  if (model.objective_traits.span.rows() == 0) {
     throw_invalid_argument(function, "the inputs' covariance is no multiple of I, so the overlaps obey no closed ",
                            "equations; sgd simulates any covariance");
   }
-  const SgdFrame<Real> frame(problem, (std::numeric_limits<Index>::max)());
+  const SgdFrame<Real> frame(model, point, (std::numeric_limits<Index>::max)());
   OrderParameterField<Real> field(frame, options.rate, options.label_noise);
-  check_has_noise_formula(function, problem, field.law(), problem.trained.biases || !problem.mean.isZero(0));
+  check_has_noise_formula(function, frame, field.law(), model.layers().biases || !frame.mean.isZero(0));
+
   Matrix<Real> velocity;
   field.velocity(field.start(), velocity);
-  const double rate = options.rate * (std::max)({problem.rates.weights, problem.rates.top, problem.rates.biases});
+  const double rate = options.rate * (std::max)({model.rates.weights, model.rates.top, model.rates.biases});
   Integrator<Real> integrator(field, field.start(), options.tolerance, Real(1e-3) / (std::max)(rate, rate * rate));
   // Beyond this the teacher is lost in the rounding of the loss. A bounded activation's own size is no divergence.
-  const Real saturated = problem.activation.family == ActivationFamily::erf ? field.law().top.cwiseAbs().sum() : 0;
+  const Real saturated = frame.student.activation.is_erf() ? field.law().top.cwiseAbs().sum() : 0;
   const Real largest_scale = (field.output_scale() + saturated) / std::sqrt(epsilon<Real>());
 
   LimitRecorder<Real> recorder(frame, times.size());
@@ -108,8 +109,8 @@ SgdLimit order_parameter_limit(const SgdProblem<Real>& problem, const std::vecto
 }
 
 /// Without trained weights the noise vanishes in the limit, which is the gradient flow at the time rate · t.
-template <class Real, class Model, class Scalar>
-SgdLimit flow_limit(const SgdProblem<Real>& problem, const Model& landscape, const Matrix<Scalar>& start,
+template <class Real, class Scalar>
+SgdLimit flow_limit(const Model<Real>& model, const Problem<Scalar>& problem, const Matrix<Scalar>& start,
                     std::vector<double> times, const SgdLimitOptions& options) {
   FlowOptions how;
   how.tolerance = options.tolerance;
@@ -119,18 +120,35 @@ SgdLimit flow_limit(const SgdProblem<Real>& problem, const Model& landscape, con
   };
   const double last = times.empty() ? 0 : times.back();
   for (double& time : times) time *= options.rate;
-  const Flow<Scalar> path = popgrad::flow(landscape, start, times, how);
+  check_times("sgd_limit", times);
+  const Flow<Scalar> path = flow(problem, start, times, how);
 
-  const SgdFrame<Real> frame(problem, problem.teacher.weights.rows());
+  const SgdFrame<Real> frame(model, start.template cast<Real>(), model.objective_traits.dimension);
   LimitRecorder<Real> recorder(frame, times.size());
   FramedStudent<Real> student = frame.start;
   for (const Matrix<Scalar>& point : path.points) {
-    if (problem.trained.top) student.top = point.row(0).template cast<Real>();
-    if (problem.trained.biases) student.biases = point.row(point.rows() - 1).template cast<Real>();
+    const Network<Real> network = standardised(frame.student.at(point.template cast<Real>()), {});
+    student.top = network.top;
+    student.biases = network.biases;
     recorder.add(student);
   }
   return recorder.finish(path.status == Status::completed ? last : path.last_time / options.rate, path.steps,
                          path.status);
+}
+
+template <class Scalar>
+SgdLimit sgd_limit(const Problem<Scalar>& problem, Matrix<Scalar> point, const std::vector<double>& times,
+                   const SgdLimitOptions& options) {
+  const char* function = "sgd_limit";
+  check_times(function, times);
+  check_positive_option(function, "rate", options.rate);
+  check_nonnegative_option(function, "label_noise", options.label_noise);
+  check_positive_option(function, "tolerance", options.tolerance);
+  check_option(options.max_steps >= 0, function, "max_steps", options.max_steps, "at least 0");
+  const auto model = sgd_model(function, problem, point);
+  check_record_memory(function, model, point.cols(), 1, times.size(), 0, 0);
+  if (!model.layers().weights) return flow_limit(model, problem, point, times, options);
+  return order_parameter_limit(model, point.template cast<double>().eval(), times, options);
 }
 
 }  // namespace detail
@@ -141,17 +159,7 @@ SgdLimit flow_limit(const SgdProblem<Real>& problem, const Model& landscape, con
 template <class Model, class Derived>
 SgdLimit sgd_limit(const Model& landscape, const Eigen::MatrixBase<Derived>& point, const std::vector<double>& times,
                    const SgdLimitOptions& options) {
-  const char* function = "sgd_limit";
-  detail::check_times(function, times);
-  detail::check_positive_option(function, "rate", options.rate);
-  detail::check_nonnegative_option(function, "label_noise", options.label_noise);
-  detail::check_positive_option(function, "tolerance", options.tolerance);
-  detail::check_option(options.max_steps >= 0, function, "max_steps", options.max_steps, "at least 0");
-  const Matrix<typename Model::Scalar> start = detail::to_matrix(point);
-  const auto problem = detail::sgd_problem(function, landscape, start);
-  detail::check_record_memory(function, problem, 1, times.size(), 0, 0);
-  if (!problem.trained.weights) return detail::flow_limit(problem, landscape, start, times, options);
-  return detail::order_parameter_limit(problem, times, options);
+  return detail::sgd_limit(detail::problem_of(landscape), detail::to_matrix(point), times, options);
 }
 
 }  // namespace popgrad

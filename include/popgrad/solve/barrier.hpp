@@ -106,7 +106,7 @@ Barrier<typename Model::Scalar> barrier(const Model& landscape, const Eigen::Mat
   detail::check_option(options.attempts >= 1, function, "attempts", options.attempts, "at least 1");
   detail::check_option(start.size() > 0, function, "start.size()", start.size(), "at least 1");
   detail::check_shape(function, "end", end, start.rows(), start.cols());
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   detail::check_hessian_size(function, detail::Frame<Scalar>::rows(problem, start.rows(), 2 * start.cols()),
                              start.cols());
   const Matrix<Scalar> first = detail::to_matrix(start);

@@ -90,8 +90,7 @@ Census<Scalar> census(const Problem<Scalar>& landscape, const AnyMethod<Scalar>&
 template <class Model, class Method, class = std::enable_if_t<detail::is_method<Method>>>
 Census<typename Model::Scalar> census(const Model& landscape, const Method& method, const CensusOptions& options = {}) {
   using Scalar = typename Model::Scalar;
-  return detail::census<Scalar>(detail::ProblemOf<Model>(landscape), detail::any_method<Scalar>("census", method),
-                                options);
+  return detail::census<Scalar>(detail::problem_of(landscape), detail::any_method<Scalar>("census", method), options);
 }
 
 /// The same by GradientDescent.

@@ -174,7 +174,7 @@ Classification<typename Model::Scalar> classify(const Model& landscape, const Ei
   detail::check_nonnegative_option("classify", "polish_radius", options.polish_radius);
   detail::check_nonnegative_option("classify", "gradient_tolerance", options.gradient_tolerance.value_or(0));
   detail::check_nonnegative_option("classify", "eigenvalue_tolerance", options.eigenvalue_tolerance.value_or(0));
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   detail::check_classifiable("classify", problem, students.rows(), students.cols());
   const Matrix<typename Model::Scalar> given = detail::to_matrix(students);
   problem.check("classify", given);

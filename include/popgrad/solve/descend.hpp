@@ -121,7 +121,7 @@ Descent<typename Model::Scalar> descend(const Model& landscape, const Eigen::Mat
   using Scalar = typename Model::Scalar;
   detail::check_options("descend", options);
   detail::check_records(options.record_steps, students.size());
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   const Matrix<Scalar> start = detail::to_matrix(students);
   problem.check("descend", start);
   return detail::descend<Scalar>(problem, start, detail::any_method<Scalar>("descend", method), options);

@@ -75,7 +75,7 @@ Flow<typename Model::Scalar> flow(const Model& landscape, const Eigen::MatrixBas
   detail::check_times("flow", times);
   detail::check_positive_option("flow", "tolerance", options.tolerance.value_or(1));
   detail::check_option(options.max_steps >= 0, "flow", "max_steps", options.max_steps, "at least 0");
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   const Matrix<typename Model::Scalar> start = detail::to_matrix(students);
   problem.check("flow", start);
   return detail::flow(problem, start, times, options);

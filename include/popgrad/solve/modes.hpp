@@ -51,7 +51,7 @@ Modes<typename Model::Scalar> lowest_modes(const Model& landscape, const Eigen::
   const char* function = "lowest_modes";
   detail::check_positive_option(function, "tolerance", options.tolerance.value_or(1));
   detail::check_option(options.max_steps >= 0, function, "max_steps", options.max_steps, "at least 0");
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   const Index dimension = point.size() - problem.normal_directions(point.cols());
   detail::check_option(count >= 0 && count <= dimension, function, "count", count,
                        detail::concatenate("between 0 and the number of directions, which is ", dimension).c_str());

@@ -97,7 +97,7 @@ Newton<typename Model::Scalar> newton(const Model& landscape, const Eigen::Matri
                                       const NewtonOptions& options = {}) {
   using Scalar = typename Model::Scalar;
   detail::check_positive_option("newton", "radius", options.radius);
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   detail::check_hessian_size("newton", detail::Frame<Scalar>::rows(problem, point.rows(), point.cols()), point.cols());
   const Matrix<Scalar> given = detail::to_matrix(point);
   problem.check("newton", given);

@@ -26,12 +26,15 @@ namespace detail {
 
 /// The same function, with the neurons from `first` to `first + count` halved, and their other halves after the rest.
 template <class Scalar>
-Matrix<Scalar> with_halves(const LandscapeTraits<Scalar>& traits, Matrix<Scalar> point, Index first, Index count) {
-  const Scalar& scale = traits.split_scale;
-  const Index top = traits.layers.top ? weight_rows(traits.layers, point.rows()) : -1;
-  for (Index r = 0; r < point.rows(); ++r)
-    point.row(r).segment(first, count) *= r == top ? Scalar(1 / (2 * scale)) : scale;
-  return side_by_side<Scalar>(point, point.middleCols(first, count));
+Matrix<Scalar> with_halves(const Problem<Scalar>& problem, Matrix<Scalar> point, Index first, Index count) {
+  const Scalar& scale = problem.traits().split_scale;
+  const Layout layout = problem.layout(point);
+  Matrix<Scalar> halves = point.middleCols(first, count) * scale;
+  halves.middleRows(layout.top_row(), layout.heads) /= 2 * scale * scale;
+  point.middleCols(first, count) = halves;
+  point.conservativeResize(Eigen::NoChange, point.cols() + count);
+  point.rightCols(count) = halves;
+  return point;
 }
 
 /// Sets the neuron, the eigenvalue and the direction. With every neuron halved, the Hessian maps the move (u, −u) of a
@@ -41,14 +44,14 @@ template <class Scalar>
 Split<Scalar> steepest_split(const Problem<Scalar>& landscape, const Matrix<Scalar>& point) {
   const LandscapeTraits<Scalar>& traits = landscape.traits();
   const Index students = point.cols();
-  const Frame<Scalar> frame(landscape, with_halves(traits, point, 0, students));
+  const Frame<Scalar> frame(landscape, with_halves(landscape, point, 0, students));
   if (!is_smooth_at(frame.problem(), frame.start()))
     throw_domain_error("split", "a neuron is zero; the loss has no second derivative there");
   ScaledHessian<Scalar> curvature("split", frame.problem(), frame.start(), frame.user_slopes(2 * students));
   const Index rows = curvature.rows();
-  const Index weights = weight_rows(traits.layers, rows);
-  const Index size = traits.layers.biases ? weights + 1 : weights;
-  const auto row_of = [&](Index r) { return r < weights ? r : rows - 1; };
+  const Layout layout = landscape.layout(frame.start());
+  const Index size = layout.weights + layout.biases;
+  const auto row_of = [&](Index r) { return r < layout.weights ? r : layout.bias_row(); };
 
   std::vector<Matrix<Scalar>> blocks(students, Matrix<Scalar>(size, size));
   for (Index r = 0; r < size; ++r) {
@@ -86,7 +89,7 @@ Split<Scalar> split(const Problem<Scalar>& landscape, Matrix<Scalar> point) {
   if (!(result.eigenvalue < Scalar(0))) return result;
 
   // The halves first move so far apart that each changes the output by S, and then closer, to the least loss.
-  const Frame<Scalar> frame(landscape, with_halves(landscape.traits(), point, neuron, 1), false);
+  const Frame<Scalar> frame(landscape, with_halves(landscape, point, neuron, 1), false);
   const Problem<Scalar>& problem = frame.problem();
   const Units<Scalar> units = problem.units(frame.start());
   Matrix<Scalar> apart = Matrix<Scalar>::Zero(point.rows(), point.cols() + 1);
@@ -118,7 +121,7 @@ Split<Scalar> split(const Problem<Scalar>& landscape, Matrix<Scalar> point) {
 template <class Model, class Derived>
 Split<typename Model::Scalar> split(const Model& landscape, const Eigen::MatrixBase<Derived>& point) {
   using Scalar = typename Model::Scalar;
-  const detail::ProblemOf<Model> problem(landscape);
+  const auto problem = detail::problem_of(landscape);
   if (!(problem.traits().split_scale > Scalar(0))) {
     detail::throw_invalid_argument("split", "two neurons of this landscape cannot do what one does; it must take any ",
                                    "number of students and train their weights, and also their top weights unless the ",

@@ -84,10 +84,11 @@ DerivativeTable<Scalar> blurred_ramp_table(const NeuronPair<Scalar>& pair, const
   return table;
 }
 
-/// The same for noise of variance 1.
+/// The same for noise of the standard deviation `scale`.
 template <class Scalar>
-DerivativeTable<Scalar> blurred_ramp_table(const NeuronPair<Scalar>& pair, const Scalar& leak, int last) {
-  return blurred_ramp_table(pair, blurred(pair.norm, Scalar(1)), blurred(pair.other_norm, Scalar(1)), leak, last);
+DerivativeTable<Scalar> blurred_ramp_table(const NeuronPair<Scalar>& pair, const Scalar& leak, const Scalar& scale,
+                                           int last) {
+  return blurred_ramp_table(pair, blurred(pair.norm, scale), blurred(pair.other_norm, scale), leak, last);
 }
 
 /// The moments of a smooth activation from entry(i, j) = E[σ⁽ⁱ⁾(z) σ⁽ʲ⁾(z′)], by Stein's lemma: E[g s] = E[∂g/∂s].

@@ -17,11 +17,11 @@ Eigen::Matrix<Scalar, 1, 6> moments_given(const Scalar& s, const Scalar& own, co
 
 /// The moments of a pair, by an integral over t inside one over s.
 template <class Scalar>
-PairMoments<Scalar> integrate_moments(const Pointwise<Scalar>& sigma, const Pointwise<Scalar>& other_sigma,
+PairMoments<Scalar> integrate_moments(const AnyActivation<Scalar>& sigma, const AnyActivation<Scalar>& other_sigma,
                                       const NeuronPair<Scalar>& pair, Need need) {
   using std::abs;
   const int last = static_cast<int>(need);
-  if (last > 0 && sigma.kink == 0) checked_line_moments(sigma, pair.bias, pair.norm, last);
+  if (last > 0 && sigma.kink() == 0) checked_line_moments(sigma, pair.bias, pair.norm, last);
   const auto other_given = [&](const Scalar& s) {
     return line_moments(other_sigma, Scalar(pair.other_bias + pair.along() * s), pair.across(), last / 2);
   };
@@ -50,25 +50,15 @@ PairMoments<Scalar> integrate_moments(const Pointwise<Scalar>& sigma, const Poin
   }
   Points<Scalar> m = gaussian_integral<Scalar>(integrand, std::move(breaks));
   // A kink adds kink · δ(z) to σ″.
-  if (need == Need::hessian && sigma.kink != 0 && abs(pair.bias) < pair.norm * normal_horizon<Scalar>()) {
+  if (need == Need::hessian && sigma.kink() != 0 && abs(pair.bias) < pair.norm * normal_horizon<Scalar>()) {
     const Scalar s = -pair.bias / pair.norm;
     m.template tail<6>() +=
-        moments_given(s, Scalar(sigma.kink * normal_density(s) / pair.norm), other_given(s), 0).transpose().array();
+        moments_given(s, Scalar(sigma.kink() * normal_density(s) / pair.norm), other_given(s), 0).transpose().array();
   }
   const auto six = [&](int c) -> HermiteMoments<Scalar> {
     return {m(c), m(c + 1), m(c + 2), m(c + 3), m(c + 4), m(c + 5)};
   };
   return {m(0), six(1), six(7), six(13), six(19)};
 }
-
-/// The time of `integrate_moments` in multiplications, roughly.
-inline constexpr Index integration_cost = 5'000'000;
-
-/// Any type with the members `value`, `derivative` and `second_derivative`.
-template <class Activation>
-struct Kernel : KernelDefaults {
-  static constexpr bool integrated = true;
-  static constexpr Index cost = integration_cost;
-};
 
 }  // namespace popgrad::detail

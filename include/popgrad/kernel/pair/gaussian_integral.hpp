@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/kernel/pair/moments.hpp"
 #include "popgrad/kernel/pair/orthant.hpp"
 
@@ -20,9 +21,6 @@ template <class Scalar>
 Scalar quadrature_tolerance() {
   return (std::is_same_v<Scalar, float> ? 64 : 4096) * epsilon<Scalar>();
 }
-
-template <class Scalar>
-using Points = Eigen::Array<Scalar, Eigen::Dynamic, 1>;
 
 /// Takes the nodes of a panel and the density there. Returns the density times each function: a row for each node.
 template <class Scalar>

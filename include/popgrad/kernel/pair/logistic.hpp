@@ -62,11 +62,12 @@ const std::vector<MixtureNode<Scalar>>& logistic_mixture() {
   return nodes;
 }
 
-/// The same rule for `scale` times a standard logistic variable.
-inline std::vector<MixtureNode<double>> logistic_nodes(double scale) {
-  std::vector<MixtureNode<double>> nodes = logistic_mixture<double>();
-  for (MixtureNode<double>& node : nodes) node.blur *= scale;
-  return nodes;
+/// A ramp under either noise as a mixture of ramps under normal noise.
+inline RampMixture mixture_of(const BlurredRamp& ramp) {
+  RampMixture mixture{ramp.shape, ramp.leak, {{1, 1}}};
+  if (ramp.noise == BlurredRamp::Noise::logistic) mixture.nodes = logistic_mixture<double>();
+  for (MixtureNode<double>& node : mixture.nodes) node.blur *= ramp.scale;
+  return mixture;
 }
 
 /// The table of two ramps blurred by `scale` times a standard logistic variable. See `blurred_ramp_table`.

@@ -70,31 +70,4 @@ struct QuadratureFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Whether σ(−z) is σ(z), −σ(z) or neither.
-enum class Parity { none, even, odd };
-
-/// What a kernel is taken to be unless it says otherwise.
-struct KernelDefaults {
-  static constexpr const char* name = "own activation";
-  /// Whether σ is a ramp, z above 0 and `leak(activation)` · z below. It then has a kink, and a neuron can be rescaled
-  /// against its top weight.
-  static constexpr bool homogeneous = false;
-  static constexpr Parity parity = Parity::none;
-  /// Whether the moments come from quadrature of a user's own functions.
-  static constexpr bool integrated = false;
-  /// Whether σ is one of kernel/polynomial.hpp, whose name and parity follow from its coefficients.
-  static constexpr bool polynomial = false;
-  /// The time of one pair in multiplications, roughly. It decides when threads start.
-  static constexpr Index cost = 2'000;
-
-  template <class Activation>
-  static void check(const char* /*function*/, const char* /*name*/, const Activation& /*activation*/) {}
-};
-
-/// A built-in activation specialises this: it derives from KernelDefaults and adds
-/// `static PairMoments<Scalar> moments(activation, pair, need)`, and `mixture()` unless it is a ramp or a polynomial.
-/// Any other is integrated, in kernel/pair/custom.hpp.
-template <class Activation>
-struct Kernel;
-
 }  // namespace popgrad::detail

@@ -1,57 +1,11 @@
-/// An activation as three functions on arrays, and the Gaussian means of one neuron that quadrature finds from them.
+/// The Gaussian means of one neuron, by quadrature of its activation.
 #pragma once
 
-#include <type_traits>
 #include <vector>
 
 #include "popgrad/kernel/pair/gaussian_integral.hpp"
 
 namespace popgrad::detail {
-
-template <class Activation, class Scalar, class = void>
-inline constexpr bool is_activation = false;
-
-template <class Activation, class Scalar>
-inline constexpr bool
-    is_activation<Activation, Scalar,
-                  std::void_t<decltype(std::declval<const Activation&>().value(std::declval<Scalar>())),
-                              decltype(std::declval<const Activation&>().derivative(std::declval<Scalar>())),
-                              decltype(std::declval<const Activation&>().second_derivative(std::declval<Scalar>()))>> =
-        true;
-
-/// An activation for which each call is costly specialises this, to take the whole array at once.
-template <class Activation>
-struct OnArrays {
-  template <class Scalar>
-  static Points<Scalar> evaluate(const Activation& activation, int order, Points<Scalar> points) {
-    for (Scalar& z : points) {
-      z = order == 0   ? Scalar(activation.value(z))
-          : order == 1 ? Scalar(activation.derivative(z))
-                       : Scalar(activation.second_derivative(z));
-    }
-    return points;
-  }
-};
-
-template <class Scalar>
-struct Pointwise {
-  /// σ, σ′ or σ″, for the order 0, 1 or 2.
-  std::function<Points<Scalar>(int order, Points<Scalar>)> at;
-  /// The jump of σ′ at zero, where it is known.
-  Scalar kink = Scalar(0);
-
-  template <class Activation>
-  static Pointwise of(const Activation& activation) {
-    return {[activation](int order, Points<Scalar> z) {
-      return OnArrays<Activation>::evaluate(activation, order, std::move(z));
-    }};
-  }
-
-  /// σ = 1.
-  static Pointwise one() {
-    return {[](int order, Points<Scalar> z) -> Points<Scalar> { return z.setConstant(Scalar(order == 0 ? 1 : 0)); }};
-  }
-};
 
 /// Adds the x at which bias + slope · x is 0, where activations bend, and points that close in on it geometrically.
 /// Without them a steep neuron's bend could fall between two nodes.
@@ -72,7 +26,8 @@ using HermiteTable = Eigen::Array<Scalar, 3, 3>;
 
 /// The table of the pre-activation bias + slope · x, up to the derivative `last`.
 template <class Scalar>
-HermiteTable<Scalar> line_moments(const Pointwise<Scalar>& sigma, const Scalar& bias, const Scalar& slope, int last) {
+HermiteTable<Scalar> line_moments(const AnyActivation<Scalar>& sigma, const Scalar& bias, const Scalar& slope,
+                                  int last) {
   HermiteTable<Scalar> table = HermiteTable<Scalar>::Zero();
   if (slope == 0) {
     for (int i = 0; i <= last; ++i) table(0, i) = sigma.at(i, Points<Scalar>::Constant(1, bias))(0);
@@ -101,7 +56,7 @@ HermiteTable<Scalar> line_moments(const Pointwise<Scalar>& sigma, const Scalar& 
 /// Integration by parts gives E[σ⁽ⁱ⁾ He_{k+1}] = |u| E[σ⁽ⁱ⁺¹⁾ He_k]. It fails if a derivative is mistyped, or if the
 /// function before it jumps; either would make the result silently wrong. Returns the table that it checked.
 template <class Scalar>
-HermiteTable<Scalar> checked_line_moments(const Pointwise<Scalar>& sigma, const Scalar& bias, const Scalar& norm,
+HermiteTable<Scalar> checked_line_moments(const AnyActivation<Scalar>& sigma, const Scalar& bias, const Scalar& norm,
                                           int last) {
   using std::abs, std::sqrt;
   HermiteTable<Scalar> table = line_moments(sigma, bias, norm, last);
@@ -118,7 +73,7 @@ HermiteTable<Scalar> checked_line_moments(const Pointwise<Scalar>& sigma, const 
 
 /// The means of f = σ⁽ᵒʳᵈᵉʳ⁾(bias + norm · x) times the first `terms` orthonormal Hermite polynomials, and then E f².
 template <class Scalar>
-Points<Scalar> hermite_means(const Pointwise<Scalar>& sigma, const Scalar& bias, const Scalar& norm, int order,
+Points<Scalar> hermite_means(const AnyActivation<Scalar>& sigma, const Scalar& bias, const Scalar& norm, int order,
                              Index terms) {
   using std::sqrt;
   std::vector<Scalar> breaks;

@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "popgrad/kernel/activation.hpp"
+
 namespace popgrad::detail {
 
 template <class Scalar>
@@ -13,14 +15,11 @@ struct MixtureNode {
 
 /// R(z) = Σ weight · E ρ(z + blur · ξ) for a standard normal ξ, where ρ(z) is z above 0 and leak · z below.
 struct RampMixture {
-  enum class Form {
-    ramp,  ///< σ = R
-    step,  ///< σ = R′, with a leak of −1
-    gelu   ///< σ = R − R″, with one blur of 1 and no leak
-  };
+  using Shape = BlurredRamp::Shape;
+
   static constexpr std::size_t most_nodes = 32;
 
-  Form form;
+  Shape shape;
   double leak;
   std::vector<MixtureNode<double>> nodes;  ///< by increasing blur
 };

@@ -37,8 +37,11 @@ class NetworkTiles {
 template <class Scalar>
 class RampTiles final : public NetworkTiles<Scalar> {
  public:
-  RampTiles(const char* function, const Network<Scalar>& teacher, Scalar leak)
-      : teacher_(teacher), teacher_sum_(teacher.weights * teacher.top), leak_(leak) {
+  RampTiles(const char* function, const Network<Scalar>& teacher, const BlurredRamp& ramp)
+      : teacher_(teacher),
+        teacher_sum_(teacher.weights * teacher.top),
+        leak_(ramp.leak),
+        slope_at_kink_(ramp.slope_at_zero) {
     tiled_.set_teachers(function, teacher_.weights, teacher_top());
   }
 
@@ -71,7 +74,7 @@ class RampTiles final : public NetworkTiles<Scalar> {
     const Scalar mass = student.top.dot(u.norms) - teacher_.top.dot(polar(teacher_.weights).norms);
     for (Index i = 0; i < u.norms.size(); ++i) {
       const Scalar pull =
-          u.norms(i) > 0 ? (1 + leak_) * (mass + u.directions.col(i).dot(linear)) / 2 : slope_at_kink() * mass;
+          u.norms(i) > 0 ? (1 + leak_) * (mass + u.directions.col(i).dot(linear)) / 2 : slope_at_kink_ * mass;
       result(result.rows() - 1, i) = student.top(i) * factor * pull;
     }
     return factor * mass;
@@ -96,7 +99,6 @@ class RampTiles final : public NetworkTiles<Scalar> {
 
  private:
   TopWeights<Scalar> teacher_top() const { return TopWeights<Scalar>::of_teachers(teacher_.top.data()); }
-  Scalar slope_at_kink() const { return leak_ == -1 ? 0 : leak_; }
 
   /// Σ c_p u_p.
   const Vector<Scalar>& linear_part(const MatrixView<Scalar>& weights, const TopWeights<Scalar>& top) const {
@@ -110,7 +112,7 @@ class RampTiles final : public NetworkTiles<Scalar> {
   void add_leak(const MatrixView<Scalar>& weights, const TopWeights<Scalar>& top, MatrixSlot<Scalar>& result) const {
     const Vector<Scalar>& linear = linear_part(weights, top);
     for (Index i = 0; i < weights.cols(); ++i) {
-      const Scalar share = first_zero_column(weights.col(i)) == 0 ? slope_at_kink() * (1 + leak_) / 2 : leak_;
+      const Scalar share = first_zero_column(weights.col(i)) == 0 ? slope_at_kink_ * (1 + leak_) / 2 : leak_;
       auto column = result.col(i).head(weights.rows());
       column = column * ((1 - leak_) * (1 - leak_)) + linear * (share * top(i));
     }
@@ -119,6 +121,7 @@ class RampTiles final : public NetworkTiles<Scalar> {
   Network<Scalar> teacher_;
   Vector<Scalar> teacher_sum_;
   Scalar leak_;
+  Scalar slope_at_kink_;
   TiledGradient<Scalar> tiled_;
 };
 
@@ -193,5 +196,14 @@ class ErfTiles final : public NetworkTiles<Scalar> {
   TileNeurons<Vec> teachers_;
   bool is_usable_;
 };
+
+/// Of a standardised teacher without biases. Null if the activation has no tiles.
+template <class Scalar>
+std::unique_ptr<const NetworkTiles<Scalar>> tiles_of(const char* function, const ActivationForm& activation,
+                                                     const Network<Scalar>& teacher) {
+  if (activation.is_erf()) return std::make_unique<ErfTiles<Scalar>>(teacher);
+  if (!activation.is_homogeneous()) return nullptr;
+  return std::make_unique<RampTiles<Scalar>>(function, teacher, activation.ramp);
+}
 
 }  // namespace popgrad::detail

@@ -5,7 +5,8 @@
 #include <functional>
 
 #include "popgrad/core/parallel.hpp"
-#include "popgrad/kernel/pair/custom.hpp"
+#include "popgrad/kernel/pair/logistic.hpp"
+#include "popgrad/kernel/pair/pointwise.hpp"
 #include "popgrad/simd/series/ramp_expansion.hpp"
 
 namespace popgrad::detail {
@@ -24,14 +25,14 @@ struct Expansion {
 /// Any length keeps a tiny neuron's digits. Under this one, ℓ⁴ stays far from underflow.
 inline constexpr double least_smooth_length = 0x1p-30;
 
-template <class Vec, class Activation>
-Expansion<Vec> sharp_ramp_expansion(const Activation& activation) {
-  const RampExpansion<Vec> ramps({RampMixture::Form::ramp, Kernel<Activation>::leak(activation), {{0, 1}}});
+template <class Vec, class Scalar>
+Expansion<Vec> sharp_ramp_expansion(const AnyActivation<Scalar>& activation) {
+  const RampExpansion<Vec> ramps(mixture_of(activation.ramp));
   const auto expand = [=](const NeuronLaws& neurons, Need, const SeriesGoal& goal, HermiteSeries<Vec>& series) {
     ramps(neurons, goal, series);
     for (Index p = 0; p < neurons.count; ++p) {
       if (neurons.squared_norms[p] > 0) continue;
-      const double bias = neurons.biases[p];
+      const auto bias = static_cast<Scalar>(neurons.biases[p]);
       series.set_constant(p, neurons.lengths[p], activation.value(bias), activation.derivative(bias), 0);
     }
   };
@@ -47,10 +48,9 @@ Expansion<Vec> blurred_ramp_expansion(const RampMixture& mixture) {
   return {expand, least_smooth_length, mixture.nodes.size() > 1 ? most_chunks : 32, false};
 }
 
-template <class Vec, class Activation>
-Expansion<Vec> polynomial_expansion(const Activation& activation) {
-  const auto expand = [activation](const NeuronLaws& neurons, Need, const SeriesGoal&, HermiteSeries<Vec>& series) {
-    const auto sigma = Kernel<Activation>::sum(activation);
+template <class Vec>
+Expansion<Vec> polynomial_expansion(const AppellSum& sigma) {
+  const auto expand = [sigma](const NeuronLaws& neurons, Need, const SeriesGoal&, HermiteSeries<Vec>& series) {
     series.reshape(neurons.count, std::max<Index>(1, (sigma.terms() + chunk_terms - 2) / chunk_terms));
     series.set_zero();
     for (Index chunk = 0; chunk < series.chunks(); ++chunk) std::fill_n(series.tails(chunk), neurons.count, 1);
@@ -74,7 +74,7 @@ class IntegratedExpansion {
  public:
   static constexpr Index chunks = 32;
 
-  explicit IntegratedExpansion(Pointwise<Scalar> sigma) : sigma_(std::move(sigma)) {}
+  explicit IntegratedExpansion(AnyActivation<Scalar> sigma) : sigma_(std::move(sigma)) {}
 
   void operator()(const NeuronLaws& neurons, Need need, const SeriesGoal& /*goal*/, HermiteSeries<Vec>& series) const {
     series.reshape(neurons.count, chunks);
@@ -130,22 +130,16 @@ class IntegratedExpansion {
 
   static constexpr double rounding = std::numeric_limits<Scalar>::epsilon();
 
-  Pointwise<Scalar> sigma_;
+  AnyActivation<Scalar> sigma_;
 };
 
-template <class Scalar, class Vec, class Activation>
-Expansion<Vec> expansion_of(const Activation& activation) {
-  using Own = Kernel<Activation>;
-  if constexpr (Own::integrated) {
-    using Integrated = IntegratedExpansion<Scalar, Vec>;
-    return {Integrated(Pointwise<Scalar>::of(activation)), 0, Integrated::chunks, false};
-  } else if constexpr (Own::polynomial) {
-    return polynomial_expansion<Vec>(activation);
-  } else if constexpr (Own::homogeneous) {
-    return sharp_ramp_expansion<Vec>(activation);
-  } else {
-    return blurred_ramp_expansion<Vec>(Own::mixture());
-  }
+template <class Vec, class Scalar>
+Expansion<Vec> expansion_of(const AnyActivation<Scalar>& activation) {
+  using Integrated = IntegratedExpansion<Scalar, Vec>;
+  if (activation.is_own()) return {Integrated(activation), 0, Integrated::chunks, false};
+  if (activation.is_polynomial()) return polynomial_expansion<Vec>(activation.polynomial);
+  if (activation.is_homogeneous()) return sharp_ramp_expansion<Vec>(activation);
+  return blurred_ramp_expansion<Vec>(mixture_of(activation.ramp));
 }
 
 }  // namespace popgrad::detail

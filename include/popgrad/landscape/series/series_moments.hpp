@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "popgrad/kernel/activation.hpp"
-#include "popgrad/kernel/pair/blurred_ramp.hpp"
+#include "popgrad/kernel/pair/pair_kernel.hpp"
 #include "popgrad/landscape/series/expanded_network.hpp"
 
 namespace popgrad::detail {

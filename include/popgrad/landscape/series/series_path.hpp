@@ -27,14 +27,16 @@ struct PairsAgainst {
 template <class Scalar, class Vec = Lanes<double>>
 class SeriesPath {
  public:
-  /// The teacher, the activations and the expansions must outlive it.
-  SeriesPath(PairsAgainst<Scalar> pairs, const Expansion<Vec>& expansion, const Expansion<Vec>& teacher_expansion)
+  /// The teacher and the activations must outlive it.
+  explicit SeriesPath(PairsAgainst<Scalar> pairs)
       : pairs_(std::move(pairs)),
-        expansion_(expansion),
-        is_exact_(expansion.is_finite_series && teacher_expansion.is_finite_series),
-        // A pair of two activations has no formula but quadrature, so its series is worth many terms.
-        most_chunks_(&expansion == &teacher_expansion ? expansion.most_chunks
-                                                      : std::max<Index>(128, expansion.most_chunks)) {
+        expansion_(expansion_of<Vec>(*pairs_.kernel.student)),
+        most_chunks_(expansion_.most_chunks) {
+    const bool has_two = pairs_.kernel.teacher != pairs_.kernel.student;
+    const Expansion<Vec> teacher_expansion = has_two ? expansion_of<Vec>(*pairs_.kernel.teacher) : expansion_;
+    is_exact_ = expansion_.is_finite_series && teacher_expansion.is_finite_series;
+    // A pair of two activations has no formula but quadrature, so its series is worth many terms.
+    if (has_two) most_chunks_ = std::max<Index>(128, most_chunks_);
     const std::vector<double> any_partner{1};
     const Index chunks = std::max(most_chunks_, teacher_expansion.most_chunks);
     has_teacher_ = teachers_.assign(*pairs_.teacher, -1, teacher_expansion, Need::loss,
@@ -174,9 +176,9 @@ class SeriesPath {
   }
 
   PairsAgainst<Scalar> pairs_;
-  const Expansion<Vec>& expansion_;
-  bool is_exact_;
+  Expansion<Vec> expansion_;
   Index most_chunks_;
+  bool is_exact_;
   bool has_teacher_;
   ExpandedNetwork<Vec> teachers_;
   std::vector<double> teacher_tails_;

@@ -1,122 +1,185 @@
-/// Which directions of a network's landscape are flat, and whether it has a point of zero loss.
+/// The moves that keep a network's loss. Those of the neurons hold on any data, and those of the data need a task.
 #pragma once
 
 #include "popgrad/core/linear_algebra.hpp"
+#include "popgrad/landscape/model/objective.hpp"
 #include "popgrad/landscape/structure/features.hpp"
 
 namespace popgrad::detail {
 
-/// σ if the covariance is σ² I with σ > 0, and otherwise 0.
+/// The map from moves of a neuron's column in a point to those of its standard column, inverted.
 template <class Scalar>
-Scalar isotropic_deviation(const GaussianInputs<Scalar>& inputs) {
-  using std::abs;
-  const Matrix<Scalar>& factor = inputs.factor();
-  if (factor.size() == 0) return Scalar(1);
-  if (factor.rows() != factor.cols()) return Scalar(0);
-  // The factor is V Λ^½ with orthonormal V, but for a scaling of its rows to variance 1.
-  const Vector<Scalar> norms = column_norms(side_by_side(factor, transposed(factor)));
-  const Scalar rounding = 4 * Scalar(factor.rows()) * epsilon<Scalar>() * norms(0);
-  const auto differs = [&](const Scalar& norm) { return !(abs(norm - norms(0)) <= rounding); };
-  return count_entries(norms, differs) == 0 ? norms(0) : Scalar(0);
+class StandardMoves {
+ public:
+  /// The map has a null space of the dimension `unseen`.
+  StandardMoves(const NetworkCoordinates<Scalar>& coordinates, Index unseen) {
+    const Index rows = coordinates.rows();
+    const Matrix<Scalar> map = coordinates.push_forward(Matrix<Scalar>::Identity(rows, rows));
+    const Matrix<Scalar> transpose = map.transpose();
+    const Eigensystem<Scalar> square = symmetric_eigensystem<Scalar>(transpose * map, "flat_directions");
+    unseen_ = square.vectors.leftCols(unseen);
+    Matrix<Scalar> parts = square.vectors.transpose() * transpose;
+    for (Index n = 0; n < rows; ++n) parts.row(n) *= n < unseen ? Scalar(0) : Scalar(1 / square.values(n));
+    inverse_ = square.vectors * parts;
+  }
+
+  /// The moves of one column that change no standard column.
+  const Matrix<Scalar>& unseen() const { return unseen_; }
+
+  /// The shortest move of the point that gives these moves of the standard columns, stacked.
+  Matrix<Scalar> operator()(const Matrix<Scalar>& moves) const {
+    Matrix<Scalar> result = inverse_ * moves;
+    result.resize(result.size(), 1);
+    return result;
+  }
+
+ private:
+  Matrix<Scalar> unseen_;
+  Matrix<Scalar> inverse_;
+};
+
+/// A move of one neuron that keeps its feature: its pre-activation grows by the share `scale`, and its top weight by
+/// `top`. That adds `gain` to the feature's weight.
+template <class Scalar>
+struct FeatureMove {
+  Index neuron;
+  Scalar scale;
+  Scalar top;
+  Scalar gain;
+};
+
+/// The ways in which one feature's neurons can change its weight. Each mix of them that adds nothing keeps the loss.
+/// `scales(i)` says whether the trained parameters can scale the pre-activation of neuron i.
+template <class Scalar, class Scales>
+std::vector<FeatureMove<Scalar>> feature_moves(const Student<Scalar>& student, const Feature<Scalar>& feature,
+                                               const Vector<Scalar>& top, Freedom freedom, const Scales& scales) {
+  const Trained trained = student.layout.trained();
+  const bool is_scale_free = (!trained.weights || freedom.layers.weights) && (!trained.biases || freedom.layers.biases);
+  std::vector<FeatureMove<Scalar>> moves;
+  for (std::size_t n = 0; n < feature.neurons.size(); ++n) {
+    const Index i = feature.neurons[n];
+    const Scalar weight = top(i) * feature.multiples[n];
+    if (trained.top && freedom.layers.top) moves.push_back({i, Scalar(0), Scalar(1), feature.multiples[n]});
+    if (!student.activation.is_homogeneous() || !freedom.norms || !scales(i)) continue;
+    if (is_scale_free) moves.push_back({i, Scalar(1), Scalar(0), weight});
+    // Under a decay of both layers, |w| and |a| are in one ratio for all. So Σ |a| |w| is a multiple of the penalty.
+    if (!is_scale_free && trained.top && !freedom.layers.top) moves.push_back({i, Scalar(1), top(i), 2 * weight});
+  }
+  return moves;
 }
 
-/// The moves that keep the loss by symmetry: those that no input can see, rotations that fix the teacher, and weight
-/// passed between the lengths and top weights of one feature's neurons.
+/// As moves of the standard columns: each of `moves` but the one of most gain, with as much of that as cancels its own.
 template <class Scalar>
-FlatDirections flat_directions(const NetworkSpec<Scalar>& spec, const Matrix<Scalar>& point, const Scalar& tolerance) {
-  const NetworkCoordinates<Scalar>& coordinates = spec.coordinates;
+std::vector<Matrix<Scalar>> exchanges(const std::vector<FeatureMove<Scalar>>& moves, const Network<Scalar>& standard) {
+  using std::abs;
+  const Index d = standard.weights.rows();
+  const auto add = [&](const FeatureMove<Scalar>& move, const Scalar& amount, Matrix<Scalar>& columns) {
+    columns.col(move.neuron).head(d) += standard.weights.col(move.neuron) * Scalar(amount * move.scale);
+    columns(d, move.neuron) += amount * move.top;
+    columns(d + 1, move.neuron) += amount * move.scale * standard.biases(move.neuron);
+  };
+  const auto& pivot = *std::max_element(moves.begin(), moves.end(),
+                                        [](const auto& a, const auto& b) { return abs(a.gain) < abs(b.gain); });
+  std::vector<Matrix<Scalar>> result;
+  for (const FeatureMove<Scalar>& move : moves) {
+    if (&move == &pivot) continue;
+    Matrix<Scalar>& columns = result.emplace_back(Matrix<Scalar>::Zero(d + 2, standard.top.size()));
+    add(move, Scalar(1), columns);
+    if (pivot.gain != 0) add(pivot, -move.gain / pivot.gain, columns);
+  }
+  return result;
+}
+
+/// As moves of the standard columns: the rotations that fix the columns of `fixed`, and move the weights. Each turns a
+/// direction that the weights reach outside that span towards a later one, in an orthonormal basis.
+template <class Scalar>
+std::vector<Matrix<Scalar>> rotations(const Matrix<Scalar>& weights, const Matrix<Scalar>& fixed, Index count,
+                                      const Scalar& tolerance) {
+  const Index d = weights.rows();
+  const Index outside = d - rank_of(fixed, tolerance);
+  const auto by_weight = [](const Matrix<Scalar>& columns) {
+    return symmetric_eigensystem<Scalar>(columns * Matrix<Scalar>(columns.transpose()), "flat_directions").vectors;
+  };
+  Matrix<Scalar> basis = by_weight(polar(fixed).directions).leftCols(outside);
+  basis = basis * by_weight(basis.transpose() * polar(weights).directions);
+  const Matrix<Scalar> parts = basis.transpose() * weights;
+  std::vector<Matrix<Scalar>> result;
+  for (Index a = outside - 1; static_cast<Index>(result.size()) < count; --a) {
+    for (Index b = 0; b < a; ++b) {
+      Matrix<Scalar>& columns = result.emplace_back(Matrix<Scalar>::Zero(d + 2, weights.cols()));
+      for (Index i = 0; i < weights.cols(); ++i)
+        columns.col(i).head(d) = basis.col(a) * parts(b, i) - basis.col(b) * parts(a, i);
+    }
+  }
+  return result;
+}
+
+/// Of a student on a Gaussian task: the moves that no input can see, the rotations that fix the teacher, and weight
+/// passed between the lengths and top weights of one feature's neurons. The student and the task must outlive them.
+template <class Scalar>
+std::vector<Symmetry<Scalar>> task_symmetries(const Student<Scalar>& student, const Task<Scalar>& task,
+                                              const Matrix<Scalar>& point, const Scalar& tolerance, Freedom freedom) {
+  const Trained trained = student.layout.trained();
   // The loss is then quadratic, so every direction of zero curvature is flat.
-  if (!coordinates.moves_first_layer()) return {0, point.cols()};
+  if (!student.layout.moves_first_layer()) return {{freedom.layers.top ? point.cols() : 0}};
 
-  const GaussianInputs<Scalar>& inputs = coordinates.inputs();
-  const Trained trained = coordinates.trained();
-  const Network<Scalar> student = spec.student(point);
-  const Network<Scalar> standard = standardised(student, inputs);
-  FlatDirections flat;
+  // With fixed biases, rotations must fix μ too. But if μ is not in the range of Σ, w·μ is a free bias.
+  const Matrix<Scalar>& factor = task.inputs.factor();
+  Vector<Scalar> mean = task.inputs.mean();
   bool is_bias_free = trained.biases;
-  if (trained.weights) {
-    // With fixed biases, rotations must fix μ too. But if μ is not in the range of Σ, w·μ is a free bias.
-    Matrix<Scalar> fixed = spec.standard_teacher.weights;
-    if (!trained.biases && coordinates.has_mean()) {
-      Matrix<Scalar> mean = as_column(inputs.mean());
-      if (!coordinates.is_white()) {
-        mean = as_column(FactorAlgebra<Scalar>::of(inputs).least_squares(inputs.factor(), inputs.mean()));
-        const Scalar missed = distance_between(combinations_of(inputs.factor(), mean), inputs.mean());
-        is_bias_free = !(missed <= tolerance * norm_of(inputs.mean()));
-      }
-      if (!is_bias_free) fixed = side_by_side<Scalar>(fixed, mean);
-    }
-    const bool is_constant = !coordinates.is_white() && first_zero_column(inputs.factor()) == 0;
-    const Index seen = (is_constant ? 0 : coordinates.standard_dimension()) + (is_bias_free ? 1 : 0);
-    flat.other += point.cols() * (coordinates.dimension() + (trained.biases ? 1 : 0) - seen);
-    (isotropic_deviation(inputs) > 0 ? flat.isometric : flat.other) +=
-        orbit_dimension(standard.weights, fixed, tolerance);
+  if (trained.weights && mean.size() > 0 && factor.size() > 0) {
+    const Matrix<Scalar> solution = least_squares(factor, mean);
+    is_bias_free |= !((Matrix<Scalar>(factor * solution) - mean).norm() <= tolerance * mean.norm());
+    mean = solution;
   }
+  const Index rank = factor.size() == 0 ? task.dimension() : first_zero_column(factor) == 0 ? 0 : factor.cols();
+  const Index unseen = trained.weights ? task.dimension() + student.layout.biases - rank - (is_bias_free ? 1 : 0) : 0;
 
-  for (const Feature<Scalar>& feature : features(spec.activation, standard, tolerance)) {
-    Index scalable = 0;
-    for (const Index i : feature.neurons) {
-      const bool weights_scale = trained.weights || largest_entry(standard.weights.col(i)) == 0;
-      const bool bias_scales =
-          is_bias_free || (trained.weights && (student.biases.size() == 0 || student.biases(i) == 0));
-      scalable += spec.activation.homogeneous && weights_scale && bias_scales ? 1 : 0;
-    }
-    const Index tops = trained.top ? static_cast<Index>(feature.neurons.size()) : 0;
-    // Where |w| and |a| are in one ratio for all, Σ |a| |w| is a multiple of each layer's squared norm.
-    const Index exchanges = trained.top ? std::max<Index>(scalable - 1, 0) : 0;
-    flat.isometric += exchanges;
-    flat.other += std::max<Index>(tops + scalable - 1, 0) - exchanges;
-  }
-  return flat;
-}
-
-/// Whether training can make each of the teacher's features with a student of its own, and silence the other students.
-/// That is enough for zero loss, and not necessary. Only the parts of `own` that are not trained are read.
-template <class Scalar>
-bool can_copy(const NetworkSpec<Scalar>& spec, const Network<Scalar>& own, const Network<Scalar>& target) {
-  using std::abs;
-  const ActivationShape<Scalar>& activation = spec.activation;
-  const Trained trained = spec.coordinates.trained();
-
-  // Student i takes the pre-activation of teacher j times `factor`, and then needs the top weight `top`.
-  const auto copies_with = [&](Index i, Index j, const Scalar& factor, const Scalar& top) {
-    for (Index k = 0; !trained.weights && k < own.weights.rows(); ++k) {
-      if (own.weights(k, i) != target.weights(k, j) * factor) return false;
-    }
-    return (trained.biases || own.biases(i) == target.biases(j) * factor) && (trained.top || own.top(i) == top);
+  const auto standard = std::make_shared<const Network<Scalar>>(task.standard(student, point));
+  const auto inverse = [&student, &task, unseen] {
+    return StandardMoves<Scalar>({task.dimension(), student.layout, task.inputs}, unseen);
   };
-  const auto copies = [&](Index i, Index j) {
-    const Scalar& top = target.top(j);
-    if (copies_with(i, j, Scalar(1), top)) return true;
-    if (activation.parity != Parity::none) {
-      if (copies_with(i, j, Scalar(-1), activation.parity == Parity::odd ? Scalar(-top) : top)) return true;
-    }
-    const Scalar ratio = own.top(i) == 0 ? Scalar(0) : Scalar(top / own.top(i));
-    return activation.homogeneous && ratio > 0 && copies_with(i, j, ratio, own.top(i));
+  std::vector<Symmetry<Scalar>> found;
+  const auto add = [&](Index count, std::function<std::vector<Matrix<Scalar>>()> standard_moves) {
+    found.push_back({count, [=, size = point.size()] {
+                       const StandardMoves<Scalar> pulled = inverse();
+                       Matrix<Scalar> tangents(size, count);
+                       Index n = 0;
+                       for (const Matrix<Scalar>& each : standard_moves()) tangents.col(n++) = pulled(each);
+                       return tangents;
+                     }});
   };
-  std::vector<Index> spare;
-  for (Index i = 0; i < own.top.size(); ++i) spare.push_back(i);
-  for (Index j = 0; j < target.top.size(); ++j) {
-    if (target.top(j) == 0) continue;
-    const auto match = std::find_if(spare.begin(), spare.end(), [&](Index i) { return copies(i, j); });
-    if (match == spare.end()) return false;
-    spare.erase(match);
-  }
-  return std::all_of(spare.begin(), spare.end(), [&](Index i) {
-    if (trained.top || own.top(i) == 0) return true;
-    const Scalar at_rest = activation.value(trained.biases ? Scalar(0) : own.biases(i));
-    return trained.weights && (spec.output_bias == OutputBias::optimal || at_rest == 0);
-  });
-}
 
-template <class Scalar>
-bool reaches_zero_loss(const NetworkSpec<Scalar>& spec, Index students) {
-  if (spec.own_teacher_activation) return false;
-  if (spec.output_bias == OutputBias::fixed && spec.fixed.output_bias != spec.teacher.output_bias) return false;
-  const Network<Scalar> own = standardised(spec.student(Matrix<Scalar>::Zero(spec.coordinates.rows(), students)), {});
-  const Network<Scalar> teacher = standardised(spec.teacher, {});
-  return can_copy(spec, own, teacher) ||
-         can_copy(spec, own, merged(spec.activation, teacher, Scalar(16 * epsilon<Scalar>())));
+  const bool may_move_bias = mean.size() == 0 || !trained.biases || freedom.layers.biases;
+  const bool may_stretch = freedom.layers.weights && freedom.norms;
+  if (unseen > 0 && may_stretch && may_move_bias) {
+    found.push_back({point.cols() * unseen, [=, rows = point.rows(), width = point.cols()] {
+                       const Matrix<Scalar> block = inverse().unseen();
+                       Matrix<Scalar> tangents = Matrix<Scalar>::Zero(rows * width, unseen * width);
+                       for (Index i = 0; i < width; ++i) tangents.block(i * rows, i * unseen, rows, unseen) = block;
+                       return tangents;
+                     }});
+  }
+  if (trained.weights && (isotropic_deviation(task.inputs) > 0 || (may_stretch && may_move_bias))) {
+    Matrix<Scalar> fixed = task.standard_teacher.weights;
+    if (mean.size() > 0 && !(is_bias_free && may_move_bias)) {
+      fixed.conservativeResize(Eigen::NoChange, fixed.cols() + 1);
+      fixed.rightCols(1) = mean;
+    }
+    const Index count = orbit_dimension(standard->weights, fixed, tolerance);
+    add(count, [=] { return rotations(standard->weights, fixed, count, tolerance); });
+  }
+
+  const auto scales = [&](Index i) {
+    const Vector<Scalar>& biases = student.fixed.biases;
+    return (trained.weights || largest_entry(standard->weights.col(i)) == 0) &&
+           (is_bias_free || (trained.weights && (biases.size() == 0 || biases(i) == 0)));
+  };
+  for (const Feature<Scalar>& feature : features(student.activation, *standard, tolerance)) {
+    const std::vector<FeatureMove<Scalar>> moves = feature_moves(student, feature, standard->top, freedom, scales);
+    if (moves.size() > 1) add(static_cast<Index>(moves.size()) - 1, [=] { return exchanges(moves, *standard); });
+  }
+  return found;
 }
 
 }  // namespace popgrad::detail

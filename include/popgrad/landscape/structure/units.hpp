@@ -1,7 +1,7 @@
 /// The sizes of a network's residual and of its derivatives.
 #pragma once
 
-#include "popgrad/landscape/structure/spec.hpp"
+#include "popgrad/landscape/model/task.hpp"
 #include "popgrad/landscape/traits.hpp"
 
 namespace popgrad::detail {
@@ -31,58 +31,62 @@ Scalar size_on_line(const std::function<Scalar(const Scalar&)>& f, const Scalar&
 }
 
 template <class Scalar>
-NeuronSizes<Scalar> neuron_sizes(const ActivationShape<Scalar>& activation, const Network<Scalar>& standard) {
+NeuronSizes<Scalar> neuron_sizes(const AnyActivation<Scalar>& activation, const Network<Scalar>& standard) {
   using std::abs;
   const Vector<Scalar> norms = column_norms(standard.weights);
   NeuronSizes<Scalar> sizes{norms, norms, norms};
-  const Scalar steepest = activation.homogeneous ? std::max<Scalar>(Scalar(1), abs(activation.leak())) : Scalar(0);
+  const Scalar steepest =
+      activation.is_homogeneous() ? std::max<Scalar>(Scalar(1), Scalar(std::abs(activation.ramp.leak))) : Scalar(0);
   for (Index p = 0; p < norms.size(); ++p) {
     const Scalar& bias = standard.biases(p);
-    sizes.values(p) =
-        activation.homogeneous ? steepest * (norms(p) + abs(bias)) : size_on_line(activation.value, norms(p), bias);
-    sizes.slopes(p) = activation.homogeneous ? steepest : size_on_line(activation.derivative, norms(p), bias);
+    sizes.values(p) = activation.is_homogeneous() ? steepest * (norms(p) + abs(bias))
+                                                  : size_on_line(activation.value, norms(p), bias);
+    sizes.slopes(p) = activation.is_homogeneous() ? steepest : size_on_line(activation.derivative, norms(p), bias);
   }
   return sizes;
 }
 
 /// How far each student is from having no derivative; empty if none can be.
 template <class Scalar>
-Vector<Scalar> kink_distances(bool homogeneous, const NetworkCoordinates<Scalar>& coordinates,
-                              const Network<Scalar>& standard) {
-  if (!homogeneous || !coordinates.moves_first_layer()) return {};
+Vector<Scalar> kink_distances(const Student<Scalar>& student, const Network<Scalar>& standard) {
+  if (!student.activation.is_homogeneous() || !student.layout.moves_first_layer()) return {};
   return column_norms(with_biases(standard));
+}
+
+/// Whether a float's loss is computed in doubles. A user's activation may have only the digits of a float.
+template <class Scalar>
+bool has_loss_in_doubles(const Student<Scalar>& student, const Task<Scalar>& task) {
+  return student.activation.in_doubles && task.activation(student).in_doubles;
 }
 
 /// Gives the Units at any point, with the teacher's share of the work done once.
 template <class Scalar>
-class NetworkUnits {
+class TaskUnits {
  public:
-  explicit NetworkUnits(std::shared_ptr<const NetworkSpec<Scalar>> spec)
-      : spec_(std::move(spec)), teacher_(neuron_sizes(spec_->teacher_activation(), spec_->standard_teacher)) {
+  /// The student and the task must outlive it.
+  TaskUnits(const Student<Scalar>& student, const Task<Scalar>& task)
+      : student_(student), task_(task), teacher_(neuron_sizes(task.activation(student), task.standard_teacher)) {
     using std::abs, std::hypot;
-    const Network<Scalar>& teacher = spec_->standard_teacher;
-    const bool is_centred = spec_->output_bias == OutputBias::optimal;
-    teacher_output_ = signal_ = is_centred ? Scalar(0) : Scalar(abs(teacher.output_bias - spec_->fixed.output_bias));
+    const Network<Scalar>& teacher = task.standard_teacher;
+    const bool is_centred = student.output_bias == OutputBias::optimal;
+    teacher_output_ = signal_ = is_centred ? Scalar(0) : Scalar(abs(teacher.output_bias - student.fixed.output_bias));
     for (Index q = 0; q < teacher.top.size(); ++q) {
       const Scalar variation = std::min<Scalar>(teacher_.values(q), teacher_.slopes(q) * teacher_.norms(q));
       teacher_output_ += abs(teacher.top(q)) * teacher_.values(q);
       signal_ += abs(teacher.top(q)) * (is_centred ? variation : teacher_.values(q));
     }
-    const NetworkCoordinates<Scalar>& coordinates = spec_->coordinates;
-    inputs_ = Vector<Scalar>::Constant(coordinates.weight_rows(), Scalar(1));
-    if (!coordinates.trained().weights) return;
-    if (!coordinates.is_white()) inputs_ = column_norms(transposed(coordinates.inputs().factor()));
-    for (Index k = 0; k < coordinates.inputs().mean().size(); ++k) {
-      inputs_(k) = hypot(inputs_(k), coordinates.inputs().mean()(k));
-    }
+    inputs_.setOnes(student.layout.weights);
+    if (inputs_.size() == 0) return;
+    if (task.inputs.factor().size() > 0) inputs_ = column_norms<Scalar>(task.inputs.factor().transpose());
+    for (Index k = 0; k < task.inputs.mean().size(); ++k) inputs_(k) = hypot(inputs_(k), task.inputs.mean()(k));
   }
 
   /// ∂r/∂w = a σ′(z) x, ∂r/∂a = σ(z) and ∂r/∂b = a σ′(z).
   Units<Scalar> operator()(const Matrix<Scalar>& point) const {
     using std::abs, std::sqrt;
-    const Network<Scalar> student = spec_->standard(point);
-    const NeuronSizes<Scalar> own = neuron_sizes(spec_->activation, student);
-    const bool homogeneous = spec_->activation.homogeneous;
+    const Network<Scalar> student = task_.standard(student_, point);
+    const NeuronSizes<Scalar> own = neuron_sizes(student_.activation, student);
+    const bool homogeneous = student_.activation.is_homogeneous();
     Scalar output = teacher_output_;
     for (Index i = 0; i < point.cols(); ++i) output += abs(student.top(i)) * own.values(i);
     const Scalar mean_term = output / Scalar(std::max<Index>(1, point.cols() + teacher_.values.size()));
@@ -95,20 +99,20 @@ class NetworkUnits {
       fill_column(top * own.slopes(i), own.values(i), i, units.slopes);
       // A homogeneous neuron can be rescaled against its top weight, so only their product has an ordinary size.
       const Scalar& value = homogeneous ? own.values(i) : largest_value;
-      const bool is_top_free = spec_->coordinates.trained().top && value > 0;
+      const bool is_top_free = student_.layout.heads > 0 && value > 0;
       const Scalar slope = (is_top_free ? std::max<Scalar>(top, mean_term / value) : top) * largest_slope;
       fill_column(slope, value, i, units.typical_slopes);
       // E[r a σ″ x xᵀ] has terms of size S |a| / |w| at a kink. A smooth activation's are computed to about ε |w|.
       const Scalar bend = homogeneous ? Scalar(1 / own.values(i)) : std::max<Scalar>(Scalar(1), own.norms(i));
       const Scalar curvature = output * bend * (top * own.slopes(i) / slope) / slope;
-      if (spec_->coordinates.moves_first_layer() && curvature > units.curvature) units.curvature = curvature;
+      if (student_.layout.moves_first_layer() && curvature > units.curvature) units.curvature = curvature;
     }
-    const Scalar largest_top = std::max(largest_entry(student.top), largest_entry(spec_->standard_teacher.top));
+    const Scalar largest_top = std::max(largest_entry(student.top), largest_entry(task_.standard_teacher.top));
     if (largest_top > 0) units.length = output / largest_top;
 
     // In floats 16 ε S² would pass for zero the spurious minima of 32 neurons. If the loss is computed in doubles, only
     // the point is uncertain: by √ε where it is degenerate, and there the loss is of third order.
-    const bool is_finer = std::is_same_v<Scalar, float> && spec_->has_loss_in_doubles;
+    const bool is_finer = has_loss_in_doubles(student_, task_);
     const Scalar share = 16 * epsilon<Scalar>() * (is_finer ? Scalar(sqrt(epsilon<Scalar>())) : Scalar(1));
     units.zero_loss = share * output * output;
     units.resolves_teacher = signal_ == 0 || 30 * sqrt(share) * output <= signal_;
@@ -117,13 +121,14 @@ class NetworkUnits {
 
  private:
   void fill_column(const Scalar& slope, const Scalar& value, Index i, Matrix<Scalar>& slopes) const {
-    const NetworkCoordinates<Scalar>& coordinates = spec_->coordinates;
-    for (Index k = 0; k < inputs_.size(); ++k) slopes(k, i) = slope * inputs_(k);
-    if (coordinates.trained().top) slopes(coordinates.top_row(), i) = value;
-    if (coordinates.trained().biases) slopes(coordinates.bias_row(), i) = slope;
+    const Layout& layout = student_.layout;
+    slopes.col(i).head(layout.weights) = inputs_ * slope;
+    if (layout.heads > 0) slopes(layout.top_row(), i) = value;
+    if (layout.biases > 0) slopes(layout.bias_row(), i) = slope;
   }
 
-  std::shared_ptr<const NetworkSpec<Scalar>> spec_;
+  const Student<Scalar>& student_;
+  const Task<Scalar>& task_;
   NeuronSizes<Scalar> teacher_;
   Scalar teacher_output_;
   Scalar signal_;          ///< the size of what there is to learn

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "popgrad/kernel/polynomial.hpp"
+#include "popgrad/kernel/pair/appell_sum.hpp"
 #include "popgrad/sgd/averages/error_averages.hpp"
 
 namespace popgrad::detail {

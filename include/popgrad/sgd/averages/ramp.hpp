@@ -8,22 +8,16 @@
 /// where B_rs = (2/π) sin θ (m mᵀ − t tᵀ), with the bisector m and the chord t of the pair. Nothing divides by sin θ.
 #pragma once
 
+#include "popgrad/kernel/activation.hpp"
 #include "popgrad/sgd/averages/error_averages.hpp"
 #include "popgrad/sgd/averages/four_signs.hpp"
 
 namespace popgrad::detail {
 
-/// The slopes of a ramp; it is 1 above zero.
-template <class Real>
-struct RampSlopes {
-  Real below = 0;
-  Real at_zero = 0;
-};
-
 template <class Real>
 class RampAverages {
  public:
-  RampAverages(const ErrorLaw<Real>& law, RampSlopes<Real> student, RampSlopes<Real> teacher)
+  RampAverages(const ErrorLaw<Real>& law, const BlurredRamp& student, const BlurredRamp& teacher)
       : law_(law),
         count_(law.top.size()),
         unit_(polar(law.neurons)),
@@ -36,10 +30,10 @@ class RampAverages {
         along_bisector_(count_, count_),
         along_chord_(count_, count_) {
     for (Index p = 0; p < count_; ++p) {
-      const RampSlopes<Real>& slopes = p < law.students ? student : teacher;
+      const BlurredRamp& ramp = p < law.students ? student : teacher;
       const bool is_zero = unit_.norms(p) == 0;
-      alpha_(p) = is_zero ? slopes.at_zero : (1 + slopes.below) / 2;
-      beta_(p) = is_zero ? 0 : (1 - slopes.below) / 2;
+      alpha_(p) = is_zero ? ramp.slope_at_zero : (1 + ramp.leak) / 2;
+      beta_(p) = is_zero ? 0 : (1 - ramp.leak) / 2;
       if (is_zero) unit_.directions(0, p) = 1;
       for (Index q = 0; q <= p; ++q) set_pair(p, q);
     }

@@ -38,16 +38,17 @@ class OrderParameterField final : public VectorField<Real> {
  public:
   OrderParameterField(const SgdFrame<Real>& frame, Real rate, Real label_noise)
       : frame_(frame),
-        problem_(frame.problem),
-        rate_(rate * problem_.rates.weights),
-        top_rate_(rate * problem_.rates.top),
-        bias_rate_(rate * problem_.rates.biases),
+        model_(frame.model),
+        trained_(model_.layers()),
+        rate_(rate * model_.rates.weights),
+        top_rate_(rate * model_.rates.top),
+        bias_rate_(rate * model_.rates.biases),
         label_noise_(label_noise),
         students_(frame.students()),
         inside_(frame.start.inside.rows()),
         top_(inside_ + students_),
         bias_(top_ + 1),
-        law_(error_law(frame.standard_student(frame.start), frame.standard_teacher(top_), problem_.output_bias)),
+        law_(error_law(frame.standard_student(frame.start), frame.standard_teacher(top_), frame.student.output_bias)),
         spanned_(side_by_side(frame.start.inside, frame.teachers)),
         largest_(Matrix<Real>::Zero(2, students_)) {}
 
@@ -67,19 +68,19 @@ class OrderParameterField final : public VectorField<Real> {
 
   void velocity(const Matrix<Real>& y, Matrix<Real>& result) override {
     set_law(y);
-    const ErrorAverages<Real> averages = error_averages(problem_, law_);
-    const Real variance = problem_.deviation * problem_.deviation;
+    const ErrorAverages<Real> averages = error_averages(frame_, law_);
+    const Real variance = frame_.deviation * frame_.deviation;
     // β above α.
     Matrix<Real> coupling = averages.slopes.transpose();
     result.setZero(y.rows(), students_);
     for (Index i = 0; i < students_; ++i) {
       const Real top = y(top_, i);
       coupling.col(i).array() *= variance * top * law_.top.array();
-      coupling(i, i) += variance * top * averages.curvature(i) + problem_.weight_decay();
+      coupling(i, i) += variance * top * averages.curvature(i) + model_.penalty.decay.weights;
       const Real mean_delta = top * averages.slope(i);
       result.col(i).head(frame_.mean.size()) = mean_delta * frame_.mean;
-      if (problem_.trained.top) result(top_, i) = averages.value(i) + problem_.decay.top * top;
-      if (problem_.trained.biases) result(bias_, i) = mean_delta + problem_.decay.biases * y(bias_, i);
+      if (trained_.top) result(top_, i) = averages.value(i) + model_.penalty.decay.top * top;
+      if (trained_.biases) result(bias_, i) = mean_delta + model_.penalty.decay.biases * y(bias_, i);
     }
     result.topRows(inside_) += spanned_.lazyProduct(coupling);
     const Matrix<Real> half = y.middleRows(inside_, students_).lazyProduct(coupling.topRows(students_));
@@ -88,18 +89,18 @@ class OrderParameterField final : public VectorField<Real> {
     result.topRows(top_) *= -rate_;
     result.row(top_) *= -top_rate_;
     result.row(bias_) *= -bias_rate_;
-    if (problem_.is_on_sphere) keep_norms(y, result);
+    if (model_.constraint.is_sphere()) keep_norms(y, result);
   }
 
   /// An error in P counts by the error in the weights that it stands for.
   void measure(const Matrix<Real>& y, Matrix<Real>& sizes, Matrix<Real>& noise) override {
     set_law(y);
     const Scales scales = scales_at();
-    const Real s = problem_.deviation;
+    const Real s = frame_.deviation;
     const Vector<Real> norms = norms_at(y);
     const Vector<Real> outside = outside_at(y, norms);
     const Vector<Real> kicks = rate_ * s * scales.output * scales.slopes;
-    const Vector<Real> speeds = kicks + rate_ * problem_.weight_decay() * norms;
+    const Vector<Real> speeds = kicks + rate_ * model_.penalty.decay.weights * norms;
     // A neuron that has shrunk a millionfold matters only for when it may return, and needs fewer digits.
     const Vector<Real> slack =
         (Real(1e-6) * largest_.row(0).transpose().array() / norms.array().max((std::numeric_limits<Real>::min)()))
@@ -117,8 +118,8 @@ class OrderParameterField final : public VectorField<Real> {
       const Real share = norms(i) > 0 ? norms(i) / norms.maxCoeff() : 0;
       sizes(top_, i) = slack(i) * (std::max)(std::abs(y(top_, i)), share * y.row(top_).cwiseAbs().maxCoeff());
       sizes(bias_, i) = s * norms(i) + std::abs(y(bias_, i));
-      if (problem_.trained.top) noise(top_, i) = top_rate_ * scales.output * scales.values(i);
-      if (problem_.trained.biases) noise(bias_, i) = bias_rate_ * scales.output * scales.slopes(i);
+      if (trained_.top) noise(top_, i) = top_rate_ * scales.output * scales.values(i);
+      if (trained_.biases) noise(bias_, i) = bias_rate_ * scales.output * scales.slopes(i);
     }
     noise *= epsilon<Real>();
     output_scale_ = scales.output;
@@ -140,7 +141,7 @@ class OrderParameterField final : public VectorField<Real> {
   /// Weight decay can shrink a neuron without end. Before its squared norm underflows, it becomes zero.
   bool retract(Matrix<Real>& y) override {
     const Vector<Real> norms = norms_at(y);
-    if (problem_.is_on_sphere) {
+    if (model_.constraint.is_sphere()) {
       y.topRows(top_) *= norms.cwiseInverse().asDiagonal();
       y.middleRows(inside_, students_).array().colwise() /= norms.array();
       return true;
@@ -249,8 +250,8 @@ class OrderParameterField final : public VectorField<Real> {
       for (Index k = 0; k <= i; ++k) {
         if (!is_still(k)) entries.push_back({place(inside_ + k, i), place(inside_ + i, k)});
       }
-      if (problem_.trained.top) entries.push_back({place(top_, i), place(top_, i)});
-      if (problem_.trained.biases) entries.push_back({place(bias_, i), place(bias_, i)});
+      if (trained_.top) entries.push_back({place(top_, i), place(top_, i)});
+      if (trained_.biases) entries.push_back({place(bias_, i), place(bias_, i)});
     }
     return entries;
   }
@@ -263,15 +264,15 @@ class OrderParameterField final : public VectorField<Real> {
       for (Index p = i; p < spanned_.cols(); ++p) {
         Real sum = p < students_ ? outside(p, i) : 0;
         for (Index j = 0; j < inside_; ++j) sum += spanned_(j, p) * spanned_(j, i);
-        law_.covariance(p, i) = law_.covariance(i, p) = problem_.deviation * problem_.deviation * sum;
+        law_.covariance(p, i) = law_.covariance(i, p) = frame_.deviation * frame_.deviation * sum;
       }
     }
     law_.top.head(students_) = y.row(top_);
     law_.means.head(students_) = y.row(bias_);
     if (frame_.mean.size() > 0) law_.means.head(students_) += y.topRows(inside_).transpose().lazyProduct(frame_.mean);
-    if (problem_.activation.family != ActivationFamily::ramp) return;
-    law_.neurons.topLeftCorner(inside_, students_) = problem_.deviation * y.topRows(inside_);
-    law_.neurons.bottomLeftCorner(students_, students_) = problem_.deviation * semidefinite_factor<Real>(outside);
+    if (!frame_.student.activation.is_homogeneous()) return;
+    law_.neurons.topLeftCorner(inside_, students_) = frame_.deviation * y.topRows(inside_);
+    law_.neurons.bottomLeftCorner(students_, students_) = frame_.deviation * semidefinite_factor<Real>(outside);
   }
 
   /// Each size is the largest at a few points within two standard deviations.
@@ -279,7 +280,7 @@ class OrderParameterField final : public VectorField<Real> {
     Scales scales{std::abs(law_.constant) + label_noise_, Vector<Real>::Zero(law_.top.size()),
                   Vector<Real>::Zero(students_)};
     for (Index p = 0; p < law_.top.size(); ++p) {
-      const SgdActivation<Real>& sigma = p < students_ ? problem_.activation : problem_.teacher_activation;
+      const AnyActivation<Real>& sigma = p < students_ ? frame_.student.activation : frame_.teacher_activation();
       const Real deviation = std::sqrt(std::max<Real>(law_.covariance(p, p), 0));
       for (const Real distance : {-1.9, 0.3, 1.6}) {
         const Real z = law_.means(p) + distance * deviation;
@@ -292,7 +293,8 @@ class OrderParameterField final : public VectorField<Real> {
   }
 
   const SgdFrame<Real>& frame_;
-  const SgdProblem<Real>& problem_;
+  const Model<Real>& model_;
+  Trained trained_;
   Real rate_;  ///< of the weights
   Real top_rate_;
   Real bias_rate_;

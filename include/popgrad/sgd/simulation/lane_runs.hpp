@@ -12,17 +12,18 @@ namespace popgrad::detail {
 
 /// Sets values[p] to σ(z[p]), and slopes[p] to σ′(z[p]) unless `slopes` is null. Only the first `lanes` lanes count.
 template <class Vec, class Real>
-void activate(const SgdActivation<Real>& activation, const Vec* z, Index count, int lanes, Vec* values, Vec* slopes) {
+void activate(const AnyActivation<Real>& activation, const Vec* z, Index count, int lanes, Vec* values, Vec* slopes) {
   const Vec zero = Vec::all(0);
+  const bool is_erf = activation.is_erf();
   for (Index p = 0; p < count; ++p) {
     Vec slope = zero;
-    if (activation.family == ActivationFamily::erf) {
+    if (is_erf) {
       const auto normal = NormalLanes<Vec>::at(z[p]);
       values[p] = Vec::all(2) * normal.centred_cdf();
       slope = Vec::all(2) * normal.density;
-    } else if (activation.family == ActivationFamily::ramp) {
+    } else if (activation.is_homogeneous()) {
       slope = if_less(zero, z[p], Vec::all(1),
-                      if_less(z[p], zero, Vec::all(activation.ramp.below), Vec::all(activation.ramp.at_zero)));
+                      if_less(z[p], zero, Vec::all(activation.ramp.leak), Vec::all(activation.ramp.slope_at_zero)));
       values[p] = slope * z[p];
     } else {
       Real entries[Vec::size];
@@ -49,7 +50,8 @@ class LaneRuns {
   /// The runs from `first_run` on, of which there are `lanes`.
   LaneRuns(const SgdFrame<Real>& frame, Index batch, Real label_noise, std::uint64_t seed, Index first_run, int lanes)
       : frame_(frame),
-        problem_(frame.problem),
+        model_(frame.model),
+        trained_(model_.layers()),
         batch_(batch),
         label_noise_(label_noise),
         students_(frame.start.inside.cols()),
@@ -81,32 +83,32 @@ class LaneRuns {
     set_pre_activations();
     const auto lanes = static_cast<int>(streams_.size());
     const Index teachers = frame_.teachers.cols();
-    activate(problem_.activation, z_.data(), students_, lanes, values_.data(), delta_.data());
-    activate<Vec>(problem_.teacher_activation, z_.data() + students_, teachers, lanes, values_.data() + students_,
+    activate(frame_.student.activation, z_.data(), students_, lanes, values_.data(), delta_.data());
+    activate<Vec>(frame_.teacher_activation(), z_.data() + students_, teachers, lanes, values_.data() + students_,
                   nullptr);
 
-    Vec error = Vec::all(problem_.student.output_bias - problem_.teacher.output_bias) - noise;
+    Vec error = Vec::all(frame_.student.fixed.output_bias - frame_.teacher.output_bias) - noise;
     for (Index i = 0; i < students_; ++i) error = multiply_add(top_[i], values_[i], error);
     for (Index n = 0; n < teachers; ++n)
-      error = multiply_add(Vec::all(-problem_.teacher.top(n)), values_[students_ + n], error);
+      error = multiply_add(Vec::all(-frame_.teacher.top(n)), values_[students_ + n], error);
     for (Index i = 0; i < students_; ++i) {
       delta_[i] = top_[i] * delta_[i] * error;
       top_sums_[i] = multiply_add(values_[i], error, top_sums_[i]);
       bias_sums_[i] = bias_sums_[i] + delta_[i];
     }
-    if (!problem_.trained.weights) return;
-    for (Index i = 0; problem_.is_on_sphere && i < students_; ++i)
+    if (!trained_.weights) return;
+    for (Index i = 0; model_.constraint.is_sphere() && i < students_; ++i)
       normal_sums_[i] = multiply_add(delta_[i], z_[i] - biases_[i], normal_sums_[i]);
     for (Index j = 0; j < summed_; ++j) add_multiple(x_[j], delta_.data(), weight_sums_.data() + j * students_);
     if (batch_ > 1) deltas_.fold(delta_.data());
   }
 
   void take_step(Real step) {
-    if (problem_.trained.top) descend(top_, top_sums_, step * problem_.rates.top, problem_.decay.top);
-    if (problem_.trained.biases) descend(biases_, bias_sums_, step * problem_.rates.biases, problem_.decay.biases);
-    if (!problem_.trained.weights) return;
-    step *= problem_.rates.weights;
-    problem_.is_on_sphere ? step_on_sphere(step) : step_weights(step);
+    if (trained_.top) descend(top_, top_sums_, step * model_.rates.top, model_.penalty.decay.top);
+    if (trained_.biases) descend(biases_, bias_sums_, step * model_.rates.biases, model_.penalty.decay.biases);
+    if (!trained_.weights) return;
+    step *= model_.rates.weights;
+    model_.constraint.is_sphere() ? step_on_sphere(step) : step_weights(step);
   }
 
   /// Whether any run has not overflowed.
@@ -167,8 +169,8 @@ class LaneRuns {
       for (Index j = 0; j < count; ++j) draws_(static_cast<Index>(lane), j) = streams_[lane].normal();
     }
     const auto normal = [&](Index j) { return Vec::load(&draws_(0, j)); };
-    const Matrix<Real>& factor = problem_.factor;
-    const Vec deviation = Vec::all(problem_.deviation);
+    const Matrix<Real>& factor = frame_.factor;
+    const Vec deviation = Vec::all(frame_.deviation);
     for (Index j = 0; j < size; ++j) {
       x_[j] = Vec::all(j < frame_.mean.size() ? frame_.mean(j) : 0);
       if (j >= factor.rows()) x_[j] = multiply_add(deviation, normal(j), x_[j]);
@@ -185,7 +187,7 @@ class LaneRuns {
     outside_.add_projections(x_.data() + rows_, z_.data());
     const Matrix<Real>& teachers = frame_.teachers;
     for (Index n = 0; n < teachers.cols(); ++n) {
-      Vec sum = Vec::all(problem_.teacher.biases(n));
+      Vec sum = Vec::all(frame_.teacher.biases(n));
       for (Index j = 0; j < teachers.rows(); ++j) sum = multiply_add(Vec::all(teachers(j, n)), x_[j], sum);
       z_[students_ + n] = sum;
     }
@@ -206,13 +208,13 @@ class LaneRuns {
   }
 
   void step_weights(Real step) {
-    descend(weights_, weight_sums_, step, problem_.weight_decay());
+    descend(weights_, weight_sums_, step, model_.penalty.decay.weights);
     if (outside_.size() == 0) return;
-    if (problem_.weight_decay() > 0) outside_.shrink(step * problem_.weight_decay());
+    if (model_.penalty.decay.weights > 0) outside_.shrink(step * model_.penalty.decay.weights);
     if (batch_ > 1) return step_outside_by_batch(-step / Real(batch_));
     const Vec rest = draw([&](Stream& random) { return random.chi_squared(frame_.outside_dimension - students_); });
     for (Vec& entry : delta_) entry = Vec::all(-step) * entry;
-    outside_.add_rank_one(x_.data() + rows_, Vec::all(problem_.deviation * problem_.deviation) * rest, delta_.data(),
+    outside_.add_rank_one(x_.data() + rows_, Vec::all(frame_.deviation * frame_.deviation) * rest, delta_.data(),
                           extra_.data());
   }
 
@@ -245,7 +247,7 @@ class LaneRuns {
       moved[n] = multiply_add(Vec::all(factor), moved[n], outside_.row(0)[n]);
     outside_.set_zero();
     const Index rest = frame_.outside_dimension - students_;
-    const Vec scale = Vec::all(factor * problem_.deviation);
+    const Vec scale = Vec::all(factor * frame_.deviation);
     for (Index j = 0; j < students_; ++j) {
       outside_.fold(moved + j * students_);
       if (j >= rest) continue;
@@ -261,7 +263,8 @@ class LaneRuns {
   }
 
   const SgdFrame<Real>& frame_;
-  const SgdProblem<Real>& problem_;
+  const Model<Real>& model_;
+  Trained trained_;
   Index batch_;
   Real label_noise_;
   Index students_;

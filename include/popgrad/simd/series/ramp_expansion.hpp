@@ -51,7 +51,7 @@ class RampExpansion {
   }
 
  private:
-  using Form = RampMixture::Form;
+  using Shape = RampMixture::Shape;
 
   /// One blur's part in G.
   struct Component {
@@ -63,7 +63,7 @@ class RampExpansion {
   };
 
   /// By Cramér's inequality the n-th coefficient of a ramp's slope is below 0.44/√n, which shortens its tail.
-  double amplitude() const { return mixture_.form == Form::ramp ? 0.125 : 1; }
+  double amplitude() const { return mixture_.shape == Shape::ramp ? 0.125 : 1; }
 
   /// The largest tail of any partner, after each chunk that is needed. The longest neuron has the largest here.
   void find_partner_tails(const NeuronLaws& neurons, const SeriesGoal& goal, std::vector<double>& largest) const {
@@ -106,7 +106,7 @@ class RampExpansion {
     for (std::size_t j = 0; j < count; ++j) normals[j] = NormalLanes<Vec>::at(bias * inverses[j]);
     Vec share = Vec::all(0);
     for (std::size_t j = 0; j < count; ++j) {
-      const Vec part = mixture_.form == Form::step ? normals[j].centred_cdf() : normals[j].cdf();
+      const Vec part = mixture_.shape == Shape::step ? normals[j].centred_cdf() : normals[j].cdf();
       share = multiply_add(Vec::all(nodes[j].weight), part, share);
     }
     Vec mean = Vec::all(0);
@@ -116,10 +116,10 @@ class RampExpansion {
       const Vec peak = weight * normals[j].density * inverses[j];
       components[j] = {Vec::all(0) - ratio * normals[j].height, ratio * ratio, peak, Vec::all(0), weight};
       // E R = bΦ + Sφ, from which Gelu takes φ/S.
-      mean = multiply_add(peak, mixture_.form == Form::gelu ? squared_norm : variances[j], mean);
+      mean = multiply_add(peak, mixture_.shape == Shape::gelu ? squared_norm : variances[j], mean);
     }
     const Vec jump = Vec::all(1 - mixture_.leak);
-    if (mixture_.form == Form::step) return (jump * share).store(out);
+    if (mixture_.shape == Shape::step) return (jump * share).store(out);
     const Vec slope = multiply_add(jump, share, Vec::all(mixture_.leak));
     multiply_add(bias, slope, jump * mean).store(out);
     (length * slope).store(out + Vec::size);
@@ -152,9 +152,9 @@ class RampExpansion {
     start(neurons, first, storage, out);
     Component* begin = storage;
     Component* end = storage + mixture_.nodes.size();
-    const Form form = mixture_.form;
+    const Shape shape = mixture_.shape;
     const Vec length = Vec::load(neurons.lengths + first);
-    const Vec factor = Vec::all(1 - mixture_.leak) * (form == Form::step ? length : length * length);
+    const Vec factor = Vec::all(1 - mixture_.leak) * (shape == Shape::step ? length : length * length);
 
     for (Index chunk = 0; chunk <= series.chunks(); ++chunk) {
       const Index n = chunk * chunk_terms;
@@ -182,11 +182,11 @@ class RampExpansion {
         double* const place = out + (n + k) * Vec::size;
         const Vec bend = sums[k] * Vec::all(scales[k]);
         const Vec integral = bend * factor * Vec::all(inverse_roots[k]);
-        if (form == Form::step) {
+        if (shape == Shape::step) {
           integral.store(place + Vec::size);
         } else {
           (integral * Vec::all(inverse_roots[k + 1])).store(place + 2 * Vec::size);
-          if (form == Form::gelu && n + k > 0) (Vec::load(place) - bend).store(place);
+          if (shape == Shape::gelu && n + k > 0) (Vec::load(place) - bend).store(place);
         }
       }
     }

@@ -146,14 +146,16 @@ class NeuronSymmetries {
 
   /// A column for each: no change, −(w, b) as under an even activation, and −(w, b, a) as under an odd one.
   Matrix<Scalar> sign_patterns(Index i) const {
-    const Trained layers = problem_.traits().layers;
+    const Layout layout = problem_.layout(probe_);
     Matrix<Scalar> patterns = Matrix<Scalar>::Ones(probe_.rows(), 1);
-    for (int top = -1; top <= (layers.top ? 1 : -1); top += 2) {
+    for (int top = -1; top <= (layout.heads > 0 ? 1 : -1); top += 2) {
       Matrix<Scalar> signs = -Matrix<Scalar>::Ones(probe_.rows(), 1);
-      if (layers.top) signs(weight_rows(layers, probe_.rows())) = Scalar(top);
+      signs.middleRows(layout.top_row(), layout.heads).setConstant(Scalar(top));
       Matrix<Scalar> changed = probe_;
       changed.col(i) = changed.col(i).cwiseProduct(signs);
-      if (keeps_function(changed) && keeps_loss(changed)) patterns = side_by_side(patterns, signs);
+      if (!keeps_function(changed) || !keeps_loss(changed)) continue;
+      patterns.conservativeResize(Eigen::NoChange, patterns.cols() + 1);
+      patterns.rightCols(1) = signs;
     }
     return patterns;
   }

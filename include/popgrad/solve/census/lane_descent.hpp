@@ -13,20 +13,21 @@ namespace popgrad::detail {
 /// the tile once a vector's worth of runs outgrows the cache, or to a frame once d exceeds the span.
 template <class Scalar>
 bool suits_lanes(const Problem<Scalar>& landscape, Index students, const DescentOptions& options) {
-  const auto network = landscape.network();
-  if (!network || !network->is_unbiased() || !landscape.traits().rates.is_unit()) return false;
-  const ActivationShape<Scalar>& activation = network->activation;
-  if (activation.homogeneous ? activation.leak() != 0 : activation.name != "Erf") return false;
-  const Network<Scalar>& teacher = network->standard_teacher;
+  const TaskObjective<Scalar>* const plain = landscape.plain_task();
+  if (!plain || !is_unbiased(plain->student, plain->task) || !landscape.model().rates.is_unit()) return false;
+  const ActivationForm& activation = plain->student.activation;
+  if (!activation.is_relu() && !activation.is_erf()) return false;
+  const Network<Scalar>& teacher = plain->task.standard_teacher;
+  const Vector<Scalar>& top = plain->student.fixed.top;
   const Index d = teacher.weights.rows();
   const Index count = students + teacher.weights.cols();
   const auto is_ordinary = [](Scalar size, Scalar most) { return size > Scalar(0x1p-20) && size < most; };
   // Under Erf, 1 − c² loses ε |u|².
-  const Scalar longest = activation.homogeneous ? Scalar(0x1p20) : Scalar(0x1p5);
+  const Scalar longest = activation.is_relu() ? Scalar(0x1p20) : Scalar(0x1p5);
   return (d + students) * count <= 16384 && d <= 4 * count && options.max_steps >= 1000 &&
          is_ordinary(largest_entry(teacher.weights), longest) &&
          is_ordinary(largest_entry(teacher.top), Scalar(0x1p20)) &&
-         (network->fixed.top.size() == 0 || is_ordinary(largest_entry(network->fixed.top), Scalar(0x1p20)));
+         (top.size() == 0 || is_ordinary(largest_entry(top), Scalar(0x1p20)));
 }
 
 /// `Runs` hands out starts by `take(run, start)`, and is told of ends by `finish(run, descent)`. A run that lanes
@@ -39,9 +40,9 @@ class LaneDescent {
       : landscape_(landscape),
         options_(options),
         runs_(runs),
-        network_(landscape.network()),
-        steps_(*network_, students, static_cast<Scalar>(options.step)) {
-    const Network<Scalar>& teacher = network_->standard_teacher;
+        plain_(*landscape.plain_task()),
+        steps_(plain_.student, plain_.task, students, static_cast<Scalar>(options.step)) {
+    const Network<Scalar>& teacher = plain_.task.standard_teacher;
     const Vector<Scalar> sizes = column_norms(teacher.weights).cwiseProduct(teacher.top).cwiseAbs();
     weakest_teacher_ = sizes.minCoeff() * teacher.top.cwiseAbs().minCoeff();
   }
@@ -84,7 +85,8 @@ class LaneDescent {
     lane = Lane{};
     for (Index run = 0; runs_.take(run, lane.start);) {
       // Plain descent keeps equal students equal to the last bit, and lanes do not.
-      const auto distinct = features(network_->activation, network_->standard(lane.start), 16 * epsilon<Scalar>());
+      const auto distinct =
+          features(plain_.student.activation, plain_.task.standard(plain_.student, lane.start), 16 * epsilon<Scalar>());
       if (static_cast<Index>(distinct.size()) < lane.start.cols()) {
         runs_.descend_plainly(run, lane.start);
         continue;
@@ -132,7 +134,7 @@ class LaneDescent {
   const Problem<Scalar>& landscape_;
   const DescentOptions& options_;
   Runs& runs_;
-  std::shared_ptr<const NetworkSpec<Scalar>> network_;
+  const TaskObjective<Scalar>& plain_;
   LaneSteps<Vec> steps_;
   Scalar weakest_teacher_;
   std::array<Lane, Vec::size> lanes_;

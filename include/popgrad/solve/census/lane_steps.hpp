@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-#include "popgrad/landscape/structure/spec.hpp"
+#include "popgrad/landscape/model/task.hpp"
 #include "popgrad/simd/erf_lanes.hpp"
 #include "popgrad/solve/census/lane_product.hpp"
 
@@ -21,13 +21,13 @@ class LaneSteps {
  public:
   using Scalar = typename Vec::Scalar;
 
-  LaneSteps(const NetworkSpec<Scalar>& network, Index students, Scalar step)
-      : model_(network.is_plain_relu() ? Model::plain : (network.activation.homogeneous ? Model::relu : Model::erf)),
-        trains_top_(network.coordinates.trained().top),
-        d_(network.coordinates.dimension()),
+  LaneSteps(const Student<Scalar>& student, const Task<Scalar>& task, Index students, Scalar step)
+      : formula_(formula_for(student, task)),
+        trains_top_(student.layout.heads > 0),
+        d_(task.dimension()),
         students_(students),
-        rate_(model_ == Model::erf ? 2 * step / pi<Scalar>() : step / (2 * pi<Scalar>())) {
-    const Network<Scalar>& teacher = network.standard_teacher;
+        rate_(formula_ == Formula::erf ? 2 * step / pi<Scalar>() : step / (2 * pi<Scalar>())) {
+    const Network<Scalar>& teacher = task.standard_teacher;
     const Matrix<Scalar>& weights = teacher.weights;
     const bool along_axes = weights.cols() <= d_ && weights.isDiagonal(0) && (weights.diagonal().array() > 0).all();
     axes_ = along_axes ? weights.cols() : 0;
@@ -37,14 +37,14 @@ class LaneSteps {
     for (auto* each : {&shrinks_, &masses_, &levers_, &along_self_, &values_}) each->assign(size(count_), 0);
     momenta_.assign(size(1), 0);
     for (Index i = 0; i < students; ++i) {
-      Vec::all(network.fixed.top.size() > 0 ? network.fixed.top(i) : 1).store(at(now_, top_place(i)));
+      Vec::all(student.fixed.top.size() > 0 ? student.fixed.top(i) : 1).store(at(now_, top_place(i)));
     }
     for (Index j = 0, q = students; j < weights.cols(); ++j, ++q) {
       const Scalar norm = weights.col(j).norm();
-      const Scalar shrink = model_ == Model::erf ? 1 / std::hypot(Scalar(1), norm) : (norm > 0 ? 1 / norm : 0);
-      const Scalar mass = model_ == Model::erf ? -teacher.top(j) : -teacher.top(j) * norm;
+      const Scalar shrink = formula_ == Formula::erf ? 1 / std::hypot(Scalar(1), norm) : (norm > 0 ? 1 / norm : 0);
+      const Scalar mass = formula_ == Formula::erf ? -teacher.top(j) : -teacher.top(j) * norm;
       if (along_axes) {
-        axis_teachers_.push_back({mass, model_ == Model::erf ? norm * shrink : 1});
+        axis_teachers_.push_back({mass, formula_ == Formula::erf ? norm * shrink : 1});
         continue;
       }
       Vec::all(shrink).store(at(shrinks_, q));
@@ -103,7 +103,13 @@ class LaneSteps {
   using Grid = typename Product::Grid;
 
   /// Plain ReLU has top weights of 1, and saves the products with them.
-  enum class Model { plain, relu, erf };
+  enum class Formula { plain, relu, erf };
+
+  static Formula formula_for(const Student<Scalar>& student, const Task<Scalar>& task) {
+    if (student.activation.is_erf()) return Formula::erf;
+    const bool has_tops = student.layout.heads > 0 || !student.fixed.top.isOnes(0) || !task.teacher.top.isOnes(0);
+    return has_tops ? Formula::relu : Formula::plain;
+  }
 
   struct AxisTeacher {
     Scalar mass;
@@ -125,9 +131,9 @@ class LaneSteps {
   Index place(Index row, Index i) const { return row < d_ ? i * d_ + row : top_place(i); }
 
   /// Returns `other`, and sets `self` and κ.
-  template <Model model>
+  template <Formula formula>
   static POPGRAD_INLINE Vec kernel(const Vec& cosine, bool with_value, Sums& terms) {
-    if constexpr (model == Model::erf) {
+    if constexpr (formula == Formula::erf) {
       const Pull<Vec> pull = ErfSlopeLanes::pull(cosine);
       terms = {pull.self, with_value ? arcsine(cosine) : Vec::all(0)};
       return pull.other;
@@ -144,15 +150,15 @@ class LaneSteps {
     const Grid neurons{now_.data(), d_};
     const Grid mixing{mixing_.data(), count_};
     Product::gram(neurons, mixing, students_);
-    switch (model_) {
-      case Model::plain:
-        find_coefficients<Model::plain>(mixing);
+    switch (formula_) {
+      case Formula::plain:
+        find_coefficients<Formula::plain>(mixing);
         break;
-      case Model::relu:
-        find_coefficients<Model::relu>(mixing);
+      case Formula::relu:
+        find_coefficients<Formula::relu>(mixing);
         break;
-      case Model::erf:
-        find_coefficients<Model::erf>(mixing);
+      case Formula::erf:
+        find_coefficients<Formula::erf>(mixing);
         break;
     }
     Product::add_product(mixing, neurons, {before_.data(), d_}, students_);
@@ -160,21 +166,21 @@ class LaneSteps {
   }
 
   /// Turns the inner products in `mixing` into coefficients, and takes the top weights' step.
-  template <Model model>
+  template <Formula formula>
   void find_coefficients(const Grid mixing) {
     const Vec one = Vec::all(1);
-    const bool with_value = model != Model::plain && trains_top_;
+    const bool with_value = formula != Formula::plain && trains_top_;
     for (Index i = 0; i < students_; ++i) {
       const Vec square = Vec::load(mixing.at(i, i));
-      const Vec length = sqrt(model == Model::erf ? one + square : square);
+      const Vec length = sqrt(formula == Formula::erf ? one + square : square);
       const Vec shrink = one / length;
       const Vec top = get(now_, top_place(i));
-      const Vec mass = model == Model::erf ? top : top * length;
+      const Vec mass = formula == Formula::erf ? top : top * length;
       shrink.store(at(shrinks_, i));
       mass.store(at(masses_, i));
-      (model == Model::erf ? top * shrink : top).store(at(levers_, i));
+      (formula == Formula::erf ? top * shrink : top).store(at(levers_, i));
       // A student's pair with itself. Under Erf its other + self is (1 − c)/√(1 − c²), where 1 − c = s².
-      if constexpr (model == Model::erf) {
+      if constexpr (formula == Formula::erf) {
         const Vec cosine = square * shrink * shrink;
         (mass * shrink * inverse_sqrt(one + cosine)).store(at(along_self_, i));
         (with_value ? mass * arcsine(cosine) : Vec::all(0)).store(at(values_, i));
@@ -187,19 +193,19 @@ class LaneSteps {
     for (Index i = 0; i < students_; ++i) {
       const Vec rate = Vec::all(-rate_) * get(levers_, i);
       Sums sums{get(along_self_, i), get(values_, i)};
-      add_neurons<model>(i, rate, with_value, mixing, sums);
-      add_axes<model>(i, rate, with_value, momentum, sums);
-      const Vec itself = model == Model::erf ? Vec::all(0) : Vec::all(pi<Scalar>()) * get(levers_, i);
+      add_neurons<formula>(i, rate, with_value, mixing, sums);
+      add_axes<formula>(i, rate, with_value, momentum, sums);
+      const Vec itself = formula == Formula::erf ? Vec::all(0) : Vec::all(pi<Scalar>()) * get(levers_, i);
       multiply_add(rate, multiply_add(sums.self, get(shrinks_, i), itself), one + momentum).store(mixing.at(i, i));
       if (!with_value) continue;
-      const Vec slope = model == Model::erf ? sums.value : sums.value / get(shrinks_, i);
+      const Vec slope = formula == Formula::erf ? sums.value : sums.value / get(shrinks_, i);
       const Vec top = get(now_, top_place(i));
       (top + momentum * (top - get(before_, top_place(i))) - Vec::all(rate_) * slope).store(at(before_, top_place(i)));
     }
   }
 
   /// Of student i with the later neurons. `rate` is −step · l_i, with the kernel's constant.
-  template <Model model>
+  template <Formula formula>
   POPGRAD_INLINE void add_neurons(Index i, const Vec rate, bool with_value, const Grid mixing, Sums& sums) {
     const Vec mass = get(masses_, i);
     const Vec shrink = get(shrinks_, i);
@@ -212,10 +218,10 @@ class LaneSteps {
       const Index n = q * Vec::size;
       Sums terms{};
       const Vec other =
-          rate * kernel<model>(Vec::load(mixing.at(i, q)) * (shrink * Vec::load(shrinks + n)), with_value, terms);
+          rate * kernel<formula>(Vec::load(mixing.at(i, q)) * (shrink * Vec::load(shrinks + n)), with_value, terms);
       sums.self = multiply_add(terms.self, Vec::load(masses + n), sums.self);
       if (with_value) sums.value = multiply_add(terms.value, Vec::load(masses + n), sums.value);
-      const Vec coefficient = model == Model::plain && q < students ? other : other * Vec::load(levers + n);
+      const Vec coefficient = formula == Formula::plain && q < students ? other : other * Vec::load(levers + n);
       coefficient.store(mixing.at(i, q));
       if (q >= students) continue;
       coefficient.store(mixing.at(q, i));
@@ -225,7 +231,7 @@ class LaneSteps {
   }
 
   /// Starts the next w_i with the terms of the momentum and of the teachers along the axes.
-  template <Model model>
+  template <Formula formula>
   POPGRAD_INLINE void add_axes(Index i, const Vec rate, bool with_value, const Vec momentum, Sums& sums) {
     const Vec shrink = get(shrinks_, i);
     const Vec minus_momentum = Vec::all(0) - momentum;
@@ -236,9 +242,9 @@ class LaneSteps {
       Vec entry = minus_momentum * Vec::load(next + k * Vec::size);
       if (k < axes) {
         const Vec mass = Vec::all(teachers[k].mass);
-        const Vec length = Vec::all(model == Model::erf ? teachers[k].length : 1);
+        const Vec length = Vec::all(formula == Formula::erf ? teachers[k].length : 1);
         Sums terms{};
-        const Vec other = kernel<model>(Vec::load(now + k * Vec::size) * shrink * length, with_value, terms);
+        const Vec other = kernel<formula>(Vec::load(now + k * Vec::size) * shrink * length, with_value, terms);
         entry = multiply_add(other, rate * mass * length, entry);
         sums.self = multiply_add(terms.self, mass, sums.self);
         if (with_value) sums.value = multiply_add(terms.value, mass, sums.value);
@@ -247,7 +253,7 @@ class LaneSteps {
     }
   }
 
-  Model model_;
+  Formula formula_;
   bool trains_top_;
   Index d_;
   Index students_;

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <map>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "popgrad/solve/census/classes.hpp"
 #include "popgrad/solve/census/options.hpp"
@@ -27,7 +25,7 @@ class CensusLedger {
 
   bool take(Index& run, Matrix<Scalar>& start) {
     std::unique_lock<std::mutex> lock(mutex_);
-    if (is_stopped_ || started_ == options_.runs) return false;
+    if (reporter_.is_stopped() || started_ == options_.runs) return false;
     run = options_.first_run + started_++;
     under_way_.insert(run);
     if (!options_.start) lock.unlock();
@@ -63,17 +61,7 @@ class CensusLedger {
     report();
   }
 
-  /// Tells the callback how far the census is, if this is the caller's thread and there is news or a long silence.
-  void report() {
-    if (!options_.progress || is_stopped_ || std::this_thread::get_id() != caller_) return;
-    const Index finished = finished_;
-    const auto now = std::chrono::steady_clock::now();
-    if (finished == reported_ && now - last_report_ < std::chrono::milliseconds(100)) return;
-    reported_ = finished;
-    last_report_ = now;
-    if (!may_go_on(options_.progress, static_cast<double>(finished), static_cast<double>(options_.runs)))
-      is_stopped_ = true;
-  }
+  void report() { reporter_.report_news(static_cast<double>(finished_)); }
 
   /// Asked during a run: whether anyone still waits for it.
   bool is_wanted() {
@@ -81,7 +69,10 @@ class CensusLedger {
     return !is_abandoned_;
   }
 
-  void abandon() { is_stopped_ = is_abandoned_ = true; }
+  void abandon() {
+    reporter_.stop();
+    is_abandoned_ = true;
+  }
 
   /// The census, with representatives that are not yet classified.
   Census<Scalar> result() const {
@@ -146,14 +137,11 @@ class CensusLedger {
   const Problem<Scalar>& landscape_;
   const AnyMethod<Scalar>& method_;
   const CensusOptions& options_;
-  const std::thread::id caller_ = std::this_thread::get_id();
+  Reporter reporter_{options_.progress, static_cast<double>(options_.runs)};
   std::mutex mutex_;
-  std::atomic<bool> is_stopped_{false};
   std::atomic<bool> is_abandoned_{false};
   std::atomic<Index> finished_{0};
   Index started_ = 0;
-  Index reported_ = 0;
-  std::chrono::steady_clock::time_point last_report_ = std::chrono::steady_clock::now();
   Index unfinished_ = 0;
   std::set<Index> under_way_;
   std::pair<Index, std::string> reason_{(std::numeric_limits<Index>::max)(), ""};  ///< of the first run that has one

@@ -95,7 +95,7 @@ Census<Scalar> merge_shards(const Problem<Scalar>& landscape, const Census<Scala
 /// seed or plan, or that come from another landscape.
 template <class Model, class Scalar>
 Census<Scalar> merge(const Model& landscape, const Census<Scalar>& first, const Census<Scalar>& second) {
-  return detail::merge_shards<Scalar>(detail::ProblemOf<Model>(landscape), first, second);
+  return detail::merge_shards<Scalar>(detail::problem_of(landscape), first, second);
 }
 
 }  // namespace popgrad

@@ -1,13 +1,9 @@
 /// The plan of a census: its options, and the start of each run.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <random>
-
-#include "popgrad/core/team.hpp"
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"
+#include "popgrad/solve/shared/runs.hpp"
 
 namespace popgrad {
 
@@ -51,11 +47,7 @@ template <class Scalar>
 Matrix<Scalar> draw_start(const char* function, const Problem<Scalar>& landscape, const CensusOptions& options,
                           Index run) {
   const LandscapeTraits<Scalar>& traits = landscape.traits();
-  const auto number = static_cast<std::uint64_t>(run);
-  std::seed_seq mixer{options.seed, options.seed >> 32U, number, number >> 32U};
-  std::array<std::uint32_t, 2> words{};
-  mixer.generate(words.begin(), words.end());
-  std::mt19937_64 engine(std::uint64_t{words[0]} << 32U | words[1]);
+  std::mt19937_64 engine(seed_of_run(options.seed, run));
   if (options.start) {
     Matrix<Scalar> start = options.start(run, engine).template cast<Scalar>();
     check_shape(function, "start", start, start.rows(), options.students > 0 ? options.students : start.cols());
@@ -78,11 +70,7 @@ CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options, M
     throw_invalid_argument("census", "descent.record_steps is set; to record a run, descend from its census_start");
   }
   check_option(options.students >= 0, "census", "students", options.students, "at least 0");
-  check_option(options.runs >= 0, "census", "runs", options.runs, "at least 0");
-  check_option(options.first_run >= 0 && options.first_run <= std::numeric_limits<Index>::max() - options.runs,
-               "census", "first_run", options.first_run, "at least 0, and leave room for the runs");
-  check_option(options.threads >= 0 && options.threads <= 4096, "census", "threads", options.threads,
-               "between 0 and 4096");
+  settle_runs("census", options);
   check_positive_option("census", "class_tolerance", options.class_tolerance.value_or(1));
 
   Index rows = landscape.traits().rows;
@@ -95,7 +83,6 @@ CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options, M
   }
   check_classifiable("census", landscape, rows, options.students);
   if (!options.start) first = draw_start("census", landscape, options, options.first_run);
-  if (options.threads == 0) options.threads = static_cast<int>(available_threads());
   const auto resolution = static_cast<double>(
       std::max(tolerance_or_default<Scalar>(options.descent.gradient_tolerance), epsilon<Scalar>()));
   if (!options.class_tolerance) options.class_tolerance = std::min(0.02, 30 * std::sqrt(resolution));
@@ -108,7 +95,7 @@ CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options, M
 template <class Model>
 Matrix<typename Model::Scalar> census_start(const Model& landscape, const CensusOptions& options, Index run) {
   detail::check_option(run >= 0, "census_start", "run", run, "at least 0");
-  return detail::draw_start("census_start", detail::ProblemOf<Model>(landscape), options, run);
+  return detail::draw_start("census_start", detail::problem_of(landscape), options, run);
 }
 
 }  // namespace popgrad

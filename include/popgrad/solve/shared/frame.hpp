@@ -2,7 +2,7 @@
 #pragma once
 
 #include "popgrad/landscape/structure/transforms.hpp"
-#include "popgrad/solve/shared/problem.hpp"
+#include "popgrad/solve/shared/scaled.hpp"
 
 namespace popgrad::detail {
 
@@ -19,14 +19,15 @@ class Frame {
   /// The start is first moved onto the landscape's constraint. The span also holds the columns of `others`.
   Frame(const Problem<Scalar>& problem, const Matrix<Scalar>& start, bool may_rotate = true,
         const Matrix<Scalar>& others = {})
-      : problem_(&problem), given_(start), rescaling_{std::vector<int>(start.rows())} {
+      : given_problem_(problem), given_(start), rescaling_{std::vector<int>(start.rows())} {
     problem.retract(given_);
     if (auto rescaled = problem.rescaled(given_)) {
-      adopt(std::move(rescaled->landscape));
+      working_ = std::move(rescaled->landscape);
       rescaling_ = std::move(rescaled->rescaling);
     }
     start_ = lower(given_);
-    if (may_rotate && rows(*problem_, start.rows(), start.cols() + others.cols()) < start.rows()) enter_span(others);
+    if (may_rotate && rows(this->problem(), start.rows(), start.cols() + others.cols()) < start.rows())
+      enter_span(others);
   }
 
   /// The rows of a point in working coordinates.
@@ -35,7 +36,7 @@ class Frame {
     return rows - std::max<Index>(0, (std::min)(span.rows(), rows) - span.cols() - students - 1);
   }
 
-  const Problem<Scalar>& problem() const { return *problem_; }
+  const Problem<Scalar>& problem() const { return working_ ? *working_ : given_problem_; }
   const Matrix<Scalar>& start() const { return start_; }
 
   /// How many rows the spare one stands for besides itself, and where it is.
@@ -45,22 +46,22 @@ class Frame {
   /// A point of the user's, which lies in the span, in working coordinates.
   Matrix<Scalar> lower(const Matrix<Scalar>& point) const {
     if (basis_.size() == 0) return scaled_rows(point, -1, 0);
-    Matrix<Scalar> weights = in_basis(basis_, rows_of(point, 0, basis_.rows()));
-    for (Index i = 0; i < weights.cols(); ++i) weights(spare_row(), i) = Scalar(0);
+    Matrix<Scalar> weights = in_basis(basis_, Matrix<Scalar>(point.topRows(basis_.rows())));
+    weights.row(spare_row()).setZero();
     return scaled_rows(with_weights(point, basis_.rows(), weights), -1, 0);
   }
 
   /// A working direction in the user's coordinates, but for a factor on each row.
   Matrix<Scalar> unrotated(const Matrix<Scalar>& direction) const {
     if (basis_.size() == 0) return direction;
-    return with_weights(direction, basis_.cols(), combinations_of(basis_, rows_of(direction, 0, basis_.cols())));
+    return with_weights(direction, basis_.cols(), in_users_basis(direction));
   }
 
   /// A working point in the user's coordinates. A column that has not moved is the user's own.
   Matrix<Scalar> lift(const Matrix<Scalar>& point) const {
     Matrix<Scalar> lifted = unrotated(scaled_rows(point, 1, 0));
     for (Index i = 0; i < (std::min)(point.cols(), start_.cols()); ++i) {
-      if (are_equal(point.col(i), start_.col(i))) paste(given_.col(i), lifted, 0, i);
+      if (point.col(i) == start_.col(i)) lifted.col(i) = given_.col(i);
     }
     return lifted;
   }
@@ -70,7 +71,7 @@ class Frame {
 
   Scalar user_gradient_norm(const Matrix<Scalar>& gradient) const {
     const Matrix<Scalar> entries = scaled_rows(gradient, -1, 2 * rescaling_.output);
-    return entries.size() > 0 ? column_norms(as_column(column_norms(entries)))(0) : Scalar(0);
+    return entries.size() > 0 ? column_norms<Scalar>(column_norms(entries))(0) : Scalar(0);
   }
 
   const Rescaling& rescaling() const { return rescaling_; }
@@ -85,7 +86,7 @@ class Frame {
   }
 
   Scalar learning_rate(Index row) const {
-    return Scalar(of_row(problem_->traits().rates, problem_->traits().layers, row, start_.rows()));
+    return Scalar(problem().layout(start_).of_row(problem().model().rates, row));
   }
 
   /// The U for which the user's Hessian is 2^rate_exponent() Hᵢⱼ / (Uᵢ Uⱼ), for a point with so many columns.
@@ -115,34 +116,38 @@ class Frame {
   /// `point`, with `weights` in place of its first `replaced` rows.
   static Matrix<Scalar> with_weights(const Matrix<Scalar>& point, Index replaced, const Matrix<Scalar>& weights) {
     Matrix<Scalar> result(weights.rows() + point.rows() - replaced, point.cols());
-    paste(weights, result, 0);
-    paste(rows_of(point, replaced, point.rows() - replaced), result, weights.rows());
+    result.topRows(weights.rows()) = weights;
+    result.bottomRows(point.rows() - replaced) = point.bottomRows(point.rows() - replaced);
     return result;
   }
 
-  void adopt(std::unique_ptr<const Problem<Scalar>> problem) {
-    working_ = std::move(problem);
-    problem_ = working_.get();
+  /// Column by column, so that equal neurons stay equal to the last bit.
+  Matrix<Scalar> in_users_basis(const Matrix<Scalar>& point) const {
+    Matrix<Scalar> weights = Matrix<Scalar>::Zero(basis_.rows(), point.cols());
+    for (Index i = 0; i < point.cols(); ++i) {
+      for (Index k = 0; k < basis_.cols(); ++k) weights.col(i) += basis_.col(k) * point(k, i);
+    }
+    return weights;
   }
 
   /// The spare row lifts to a direction outside the span, so that a solver may move along it.
   void enter_span(const Matrix<Scalar>& others) {
-    const Matrix<Scalar>& fixed = problem_->traits().span;
+    const Matrix<Scalar>& fixed = problem().traits().span;
     const Index d = fixed.rows();
     Matrix<Scalar> spanning = Matrix<Scalar>::Zero(d, fixed.cols() + start_.cols() + others.cols() + 1);
-    paste(fixed, spanning, 0, 0);
-    paste(rows_of(start_, 0, d), spanning, 0, fixed.cols());
-    if (others.cols() > 0) paste(rows_of(others, 0, d), spanning, 0, fixed.cols() + start_.cols());
+    spanning.leftCols(fixed.cols()) = fixed;
+    spanning.middleCols(fixed.cols(), start_.cols()) = start_.topRows(d);
+    if (others.cols() > 0) spanning.middleCols(fixed.cols() + start_.cols(), others.cols()) = others.topRows(d);
     basis_ = orthonormal_basis(spanning);
     rescaling_.rows.erase(rescaling_.rows.begin(), rescaling_.rows.begin() + d - basis_.cols());
     start_ = lower(given_);
     Matrix<Scalar> within = basis_;
-    std::fill_n(&within(0, spare_row()), d, Scalar(0));
-    adopt(problem_->in_span(within));
+    within.col(spare_row()).setZero();
+    working_ = problem().in_span(within);
   }
 
-  const Problem<Scalar>* problem_;
-  std::unique_ptr<const Problem<Scalar>> working_;
+  const Problem<Scalar>& given_problem_;
+  std::optional<Problem<Scalar>> working_;
   Matrix<Scalar> given_;
   Matrix<Scalar> start_;
   Matrix<Scalar> basis_;

@@ -4,8 +4,7 @@
 #include <random>
 
 #include "popgrad/landscape/hessian.hpp"
-#include "popgrad/landscape/structure/sphere.hpp"
-#include "popgrad/solve/shared/problem.hpp"
+#include "popgrad/solve/shared/scaled.hpp"
 
 namespace popgrad::detail {
 
@@ -52,8 +51,8 @@ class ScaledHessian {
   ScaledHessian(const char* function, const Problem<Scalar>& problem, Matrix<Scalar> point, Matrix<Scalar> slopes)
       : function_(function), problem_(problem), point_(std::move(point)), slopes_(std::move(slopes)) {
     if (problem.normal_directions(point_.cols()) == 0) return;
-    const Index weights = weight_rows(problem.traits().layers, point_.rows());
-    normals_ = polar(rows_of(entrywise_product(point_, slopes_), 0, weights)).directions;
+    const Index weights = problem.layout(point_).weights;
+    tangents_ = SphereTangents<Scalar>(point_.cwiseProduct(slopes_).topRows(weights));
   }
 
   const char* function() const { return function_; }
@@ -62,10 +61,10 @@ class ScaledHessian {
   Index size() const { return point_.size(); }
 
   /// The number of directions along the sphere, if there is one.
-  Index dimension() const { return size() - normals_.cols(); }
+  Index dimension() const { return size() - tangents_.normals().cols(); }
 
   /// Removes the parts that leave the sphere, which the Hessian maps to zero.
-  void project(Matrix<Scalar>& direction) const { remove_normal_parts(normals_, direction); }
+  void project(Matrix<Scalar>& direction) const { tangents_.project(direction); }
 
   Matrix<Scalar> times(const Matrix<Scalar>& direction) {
     if (matrix_.size() == 0) {
@@ -89,6 +88,7 @@ class ScaledHessian {
   /// The matrix, with the directions that leave the sphere given an eigenvalue above all others.
   Matrix<Scalar> matrix_with_normals_last() {
     Matrix<Scalar> result = matrix();
+    const Matrix<Scalar>& normals_ = tangents_.normals();
     const Scalar norm = norm_of(result);
     const Scalar above = norm > Scalar(0) ? Scalar(2 * norm) : Scalar(1);
     for (Index i = 0; i < normals_.cols(); ++i) {
@@ -104,7 +104,7 @@ class ScaledHessian {
   const Problem<Scalar>& problem_;
   Matrix<Scalar> point_;
   Matrix<Scalar> slopes_;
-  Matrix<Scalar> normals_;
+  SphereTangents<Scalar> tangents_;
   Matrix<Scalar> matrix_;
 };
 

@@ -1,7 +1,7 @@
 /// When a descent ends: one set of rules for `descend`, for a census and for its lanes.
 #pragma once
 
-#include "popgrad/solve/shared/problem.hpp"
+#include "popgrad/solve/shared/scaled.hpp"
 #include "popgrad/solve/status.hpp"
 
 namespace popgrad::detail {

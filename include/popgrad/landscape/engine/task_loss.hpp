@@ -2,63 +2,51 @@
 #pragma once
 
 #include "popgrad/core/lazy.hpp"
-#include "popgrad/landscape/engine/erased_activation.hpp"
+#include "popgrad/landscape/engine/network_tiles.hpp"
 #include "popgrad/landscape/hessian.hpp"
 #include "popgrad/landscape/series/series_path.hpp"
 #include "popgrad/landscape/structure/units.hpp"
 
 namespace popgrad::detail {
 
+template <class Scalar>
+class TaskLoss;
+
+/// The sums of a task of floats, on standard inputs, in a wider scalar.
+template <class Real>
+struct InDoubles {
+  Student<Real> student;
+  Task<Real> task;
+  TaskLoss<Real> loss;
+
+  InDoubles(const Student<float>& narrow, const Task<float>& of)
+      : student{narrow.layout, *narrow.activation.in_doubles, {}, narrow.output_bias},
+        task{cast<Real>(of.standard_teacher),
+             {},
+             of.own_activation ? std::optional(*of.own_activation->in_doubles) : std::nullopt},
+        loss("loss", student, task) {}
+};
+
 /// What the free functions and NetworkLandscape share. Each method takes the name of the public call, for its errors.
 /// It takes the first path that serves: the tiles, the Hermite series, or the sums over pairs.
 template <class Scalar>
-class NetworkObjective {
+class TaskLoss {
  public:
-  NetworkObjective(const char* function, const Network<Scalar>& teacher, ErasedActivation<Scalar> activation,
-                   Trained trained, const NetworkOptions<Scalar>& options)
-      : activation_(std::move(activation)),
-        teacher_activation_(options.teacher_activation.activation),
-        coordinates_(teacher.weights.rows(), trained, options.inputs),
-        output_bias_(options.output_bias) {
-    const Index d = teacher.weights.rows();
-    activation_.check(function, "activation");
-    if (teacher_activation_) teacher_activation_->check(function, "teacher_activation");
-    check_option(d >= 1, function, "teacher.weights.rows()", d, "at least 1");
-    check_network(function, "teacher", teacher);
-    check_inputs(function, options.inputs, d);
-
-    if (teacher_activation_ && activation_.is_same_as(*teacher_activation_)) teacher_activation_.reset();
-    teacher_ = standardised(teacher, options.inputs);
-    if (activation_.make_tiles && !teacher_activation_ && !is_output_bias_optimal() && teacher_.biases.isZero(0)) {
-      tiles_ = activation_.make_tiles(function, teacher_);
-    }
-    if constexpr (std::is_same_v<Scalar, float>) {
-      if (!activation_.in_doubles || !teacher_activation().in_doubles) return;
-      NetworkOptions<double> wide{{}, output_bias_};
-      if (teacher_activation_) wide.teacher_activation.activation = teacher_activation_->in_doubles;
-      in_doubles_ = std::make_shared<NetworkObjective<double>>(function, cast<double>(teacher_),
-                                                               *activation_.in_doubles, trained, wide);
+  /// The student and the task must outlive it.
+  TaskLoss(const char* function, const Student<Scalar>& student, const Task<Scalar>& task)
+      : student_(student),
+        task_(task),
+        teacher_(task.standard_teacher),
+        coordinates_(task.dimension(), student.layout, task.inputs) {
+    if constexpr (is_vectorised<Scalar>) {
+      if (!task.own_activation && !is_output_bias_optimal() && teacher_.biases.isZero(0))
+        tiles_ = tiles_of(function, student.activation, teacher_);
     }
   }
-
-  const ErasedActivation<Scalar>& activation() const { return activation_; }
-  const ErasedActivation<Scalar>& teacher_activation() const {
-    return teacher_activation_ ? *teacher_activation_ : activation_;
-  }
-  bool has_two_activations() const { return teacher_activation_ != nullptr; }
-  const NetworkCoordinates<Scalar>& coordinates() const { return coordinates_; }
-  const Network<Scalar>& standard_teacher() const { return teacher_; }
-  bool is_output_bias_optimal() const { return output_bias_ == OutputBias::optimal; }
 
   void check(const char* function, const Network<Scalar>& student) const {
-    check_same_dimension(function, "student.weights", student.weights.rows(), "teacher.weights",
-                         coordinates_.dimension());
+    check_same_dimension(function, "student.weights", student.weights.rows(), "teacher.weights", task_.dimension());
     check_network(function, "student", student);
-  }
-
-  Network<Scalar> standard(const char* function, Network<Scalar> student) const {
-    check(function, student);
-    return standardised(std::move(student), coordinates_.inputs());
   }
 
   /// The tiles, if they can serve a student with these biases on standard inputs.
@@ -84,27 +72,19 @@ class NetworkObjective {
     return summed_loss(function, own);
   }
 
-  /// The loss of one standardised student against another, or against a network with the teacher's activation.
-  Scalar loss_between(const char* function, const Network<Scalar>& first, const Network<Scalar>& second,
-                      bool second_is_teacher = false) const {
-    NetworkOptions<Scalar> options{{}, output_bias_};
-    if (second_is_teacher) options.teacher_activation.activation = teacher_activation_;
-    return NetworkObjective(function, second, activation_, {}, options).summed_loss(function, first);
-  }
-
   /// The loss of a standardised student, without the tiles.
   Scalar summed_loss(const char* function, const Network<Scalar>& student) const {
     if constexpr (std::is_same_v<Scalar, float>) {
-      if (in_doubles_) return static_cast<float>(in_doubles_->summed_loss(function, cast<double>(student)));
+      if (has_loss_in_doubles(student_, task_)) {
+        const auto& wide = in_doubles_.get([&] { return std::make_unique<InDoubles<double>>(student_, task_); });
+        return static_cast<float>(wide.loss.summed_loss(function, cast<double>(student)));
+      }
     }
     std::optional<Scalar> value;
     if constexpr (is_vectorised<Scalar>) value = series().loss(function, student);
     if (!value) value = pairs().sums(function, student).loss();
     return *value < 0 ? Scalar(0) : *value;
   }
-
-  /// Whether a float's loss is computed in doubles. A user's activation may have only the digits of a float.
-  bool has_loss_in_doubles() const { return in_doubles_ != nullptr; }
 
   /// An optimal output bias moves with the rest, but the loss is stationary in it, so it adds no term.
   /// `mean_error`, if given, receives the derivative in the output bias.
@@ -113,8 +93,7 @@ class NetworkObjective {
     if (const auto* tiles = tiles_for(own)) {
       const Index d = own.weights.rows();
       Matrix<Scalar> columns = Matrix<Scalar>::Zero(d + 2, own.top.size());
-      if (tiles->gradient(function, own.weights, own.top.data(),
-                          columns.topRows(coordinates_.trained().top ? d + 1 : d))) {
+      if (tiles->gradient(function, own.weights, own.top.data(), columns.topRows(d + student_.layout.heads))) {
         const Scalar mean = tiles->bias_gradient(own, columns);
         if (mean_error != nullptr) *mean_error = mean;
         return coordinates_.pull_back(std::move(columns));
@@ -150,7 +129,7 @@ class NetworkObjective {
     const Network<Scalar> own = standard(function, std::move(student));
     check_smooth(function, own);
     const Matrix<Scalar> moves = coordinates_.push_forward(direction);
-    const auto* tiles = coordinates_.trained().biases || coordinates_.has_mean() ? nullptr : tiles_for(own);
+    const auto* tiles = student_.layout.biases > 0 || coordinates_.has_mean() ? nullptr : tiles_for(own);
     if (tiles != nullptr) {
       if (auto product = tiles->hessian_times(own.weights, own.top.data(), moves.topRows(moves.rows() - 1))) {
         product->conservativeResizeLike(Matrix<Scalar>::Zero(moves.rows(), moves.cols()));
@@ -171,32 +150,37 @@ class NetworkObjective {
   }
 
  private:
+  bool is_output_bias_optimal() const { return student_.output_bias == OutputBias::optimal; }
+
+  Network<Scalar> standard(const char* function, Network<Scalar> student) const {
+    check(function, student);
+    return standardised(std::move(student), task_.inputs);
+  }
+
   PairsAgainst<Scalar> pairs() const {
-    const Index cost = has_two_activations() ? integration_cost : activation_.cost;
     return {&teacher_,
-            {&activation_, &teacher_activation(), teacher_activation().mixed, cost},
-            coordinates_.moves_first_layer() ? Need::hessian : Need::loss,
+            {&student_.activation, &task_.activation(student_)},
+            student_.layout.moves_first_layer() ? Need::hessian : Need::loss,
             is_output_bias_optimal()};
   }
 
   /// The teacher is expanded at the first call that needs it, which a landscape on the tiles may never make.
   const auto& series() const {
-    return series_.get([&] {
-      return std::make_unique<SeriesPath<Scalar>>(pairs(), activation_.expansion, teacher_activation().expansion);
-    });
+    return series_.get([&] { return std::make_unique<SeriesPath<Scalar>>(pairs()); });
   }
 
   void check_smooth(const char* function, const Network<Scalar>& standard_student) const {
     // A sum of squares is quicker than the careful norms below, and settles the ordinary case.
     const Vector<Scalar> squares = standard_student.weights.colwise().squaredNorm();
     if ((squares.array() > Scalar(0) && squares.array() < 1 / epsilon<Scalar>()).all()) return;
-    const Vector<Scalar> distances = kink_distances(activation_.homogeneous, coordinates_, standard_student);
+    const Vector<Scalar> distances = kink_distances(student_, standard_student);
     for (Index i = 0; i < distances.size(); ++i) {
       if (distances(i) > 0) continue;
       throw_domain_error(function, "student neuron ", i, " has the pre-activation 0 on every input; ",
                          "the loss has no second derivative in a zero neuron");
     }
-    if (activation_.homogeneous || activation_.polynomial || !coordinates_.moves_first_layer()) return;
+    const ActivationForm& form = student_.activation;
+    if (form.is_homogeneous() || form.is_polynomial() || !student_.layout.moves_first_layer()) return;
     check_resolvable(function, standard_student);
   }
 
@@ -212,13 +196,12 @@ class NetworkObjective {
     }
   }
 
-  ErasedActivation<Scalar> activation_;
-  std::shared_ptr<const ErasedActivation<Scalar>> teacher_activation_;  ///< null if it is the student's
+  const Student<Scalar>& student_;
+  const Task<Scalar>& task_;
+  const Network<Scalar>& teacher_;  ///< standardised
   NetworkCoordinates<Scalar> coordinates_;
-  OutputBias output_bias_;
-  Network<Scalar> teacher_;
-  std::shared_ptr<const NetworkTiles<Scalar>> tiles_;
-  std::shared_ptr<const NetworkObjective<double>> in_doubles_;
+  std::unique_ptr<const NetworkTiles<Scalar>> tiles_;
+  Lazy<std::conditional_t<std::is_same_v<Scalar, float>, InDoubles<double>, NoTiles>> in_doubles_;
   Lazy<std::conditional_t<is_vectorised<Scalar>, SeriesPath<Scalar>, NoTiles>> series_;
 };
 
