@@ -1,7 +1,7 @@
 /// Bounds on the loss and the smallest eigenvalue along the family, for ranges of whole widths.
 #pragma once
 
-#include <popgrad/certify/verdict.hpp>
+#include <popgrad/certify/interval.hpp>
 
 #include "branch.hpp"
 #include "hessian.hpp"
@@ -18,7 +18,7 @@ struct Enclosure {
 /// Holds for every whole k from `first` to `last`, which may be infinite. Both are whole, and at least 5.
 /// Throws std::runtime_error, as `certify` does, if the processor flushes subnormal numbers.
 inline Enclosure enclose(const Branch& branch, double first, double last) {
-  popgrad::detail::check_certifiable({});
+  popgrad::check_subnormals("enclose");
   const Bounds h = hull(h_of(last), h_of(first));
   const double middle = std::floor(1 + 1 / (h.midpoint() * h.midpoint()));
   // Beyond 2⁵³ doubles skip whole numbers.

@@ -128,6 +128,17 @@ TEST_CASE("A zero eigenvalue that no symmetry explains is degenerate, and a smal
   CHECK(kind(-1e-2) == Kind::saddle);
 }
 
+TEST_CASE("A saddle is found among 2050 curvatures of both signs and four orders of magnitude", "[long]") {
+  constexpr int n = 2050;
+  Eigen::VectorXd curvatures(n);
+  for (int i = 0; i < n; ++i) curvatures(i) = (i % 2 == 0 ? 1 : -1) * std::pow(1e-4, static_cast<double>(i) / n);
+  popgrad::ClassifyOptions options;
+  options.polish_radius = 10;
+  const auto found = popgrad::classify(support::Quadratic{curvatures}, Eigen::VectorXd::Constant(n, 1e-5), options);
+  CHECK(found.kind == Kind::saddle);
+  CHECK(found.point.norm() < 1e-9);
+}
+
 TEST_CASE("A student that is zero, or that descent has drawn to zero, is nonsmooth") {
   MatrixXd students = MatrixXd::Identity(3, 3);
   students.col(2).setZero();

@@ -36,7 +36,7 @@ Certificate<BlockPoint<Scalar>> certify_blocks(const RealBlockPoint<Real>& ancho
   for (std::size_t s = 1; s < sectors.size(); ++s) {
     smallest = lesser(smallest, enclose_eigenvalues(sectors[s].matrix).smallest());
   }
-  const Evidence<Real> evidence{block_loss(basis, point), norm_of(block_gradient(basis, point)), symmetric.gap, drift};
+  const Evidence<Real> evidence{block_loss(basis, point), block_gradient(basis, point).norm(), symmetric.gap, drift};
   return judge(center, prove_existence(evidence), Curvature<Real>{smallest, 0, smallest, drift, offset});
 }
 

@@ -28,21 +28,8 @@ class RoundedSum {
 
   /// a and b are the columns i and j.
   Interval<Scalar> operator()(const Matrix<Scalar>& columns, Index i, Index j) const {
-    using std::abs;
-    Scalar sum(0);
-    Scalar size(0);
-    if constexpr (std::is_floating_point_v<Scalar>) {
-      const auto terms = columns.col(i).cwiseProduct(weights_).cwiseProduct(columns.col(j));
-      sum = terms.sum();
-      size = terms.cwiseAbs().sum();
-    } else {
-      for (Index t = 0; t < weights_.size(); ++t) {
-        const Scalar term = columns(t, i) * weights_(t) * columns(t, j);
-        sum += term;
-        size += abs(term);
-      }
-    }
-    return Interval<Scalar>(sum) + plus_or_minus(relative_ * size + absolute_);
+    const auto terms = columns.col(i).cwiseProduct(weights_).cwiseProduct(columns.col(j));
+    return Interval<Scalar>(terms.sum()) + plus_or_minus(relative_ * terms.cwiseAbs().sum() + absolute_);
   }
 
  private:
@@ -95,11 +82,7 @@ EigenvalueBounds<Scalar> enclose_eigenvalues(const Matrix<Interval<Scalar>>& mat
   if (!rounded.converged) return {};
   EigenvalueBounds<Scalar> bounds;
   bounds.values = rounded.values;
-  bounds.vectors_by_row.resize(n, n);
-  for (Index j = 0; j < n; ++j) {
-    for (Index i = 0; i < n; ++i)
-      bounds.vectors_by_row(i, j) = std::clamp(rounded.vectors(j, i), Scalar(-1), Scalar(1));
-  }
+  bounds.vectors_by_row = rounded.vectors.transpose().cwiseMax(Scalar(-1)).cwiseMin(Scalar(1));
 
   const RoundedSum<Scalar> plain(Vector<Scalar>::Constant(n, Scalar(1)));
   const RoundedSum<Scalar> weighted(bounds.values);

@@ -9,6 +9,17 @@
 
 namespace popgrad {
 
+/// Throws std::runtime_error, in the name of `function`, if this thread flushes subnormal numbers to zero. Intervals
+/// then prove nothing, and no macro can tell.
+inline void check_subnormals(const char* function) {
+  volatile double tiny = (std::numeric_limits<double>::min)();
+  tiny = tiny / 2;
+  if (tiny * 2 == (std::numeric_limits<double>::min)()) return;
+  throw std::runtime_error(detail::concatenate(
+      function, ": the processor flushes subnormal numbers to zero, which makes intervals unsound; ",
+      "is the program, or a library that it loads, linked with -ffast-math?"));
+}
+
 /// The real numbers from `lower()` to `upper()`. The result of every operation contains the exact result for every
 /// choice of numbers from its operands. An end is infinite where no bound is known, and never NaN.
 ///

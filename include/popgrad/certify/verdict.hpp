@@ -3,7 +3,6 @@
 /// nothing.
 #pragma once
 
-#include <stdexcept>
 #include <string>
 
 #include "popgrad/certify/certificate.hpp"
@@ -48,16 +47,9 @@ bool is_tight(const Interval<Real>& x, double width) {
   return x.width() <= width || x.width() <= ldexp(abs(x).lower(), -54);
 }
 
-/// Checks the options, and that the processor does not flush tiny numbers to zero, which no macro can tell.
 inline void check_certifiable(const CertifyOptions& options) {
   check_nonnegative_option("certify", "polish_radius", options.polish_radius);
-  volatile double tiny = (std::numeric_limits<double>::min)();
-  tiny = tiny / 2;
-  if (tiny * 2 != (std::numeric_limits<double>::min)()) {
-    throw std::runtime_error(
-        "certify: the processor flushes subnormal numbers to zero, which makes intervals unsound; "
-        "is the program, or a library that it loads, linked with -ffast-math?");
-  }
+  check_subnormals("certify");
 }
 
 template <class Center, class... Parts>

@@ -3,7 +3,9 @@
 
 #include <cmath>
 
-#include "popgrad/core/entries.hpp"
+#include "popgrad/core/reductions.hpp"
+#include "popgrad/core/scalar.hpp"
+#include "popgrad/core/reductions.hpp"
 #include "popgrad/core/scalar.hpp"
 
 namespace popgrad::detail {
@@ -25,34 +27,26 @@ Angle<Scalar> angle_from_chords(const Scalar& difference, const Scalar& sum) {
           Scalar((sum - difference) * (sum + difference) / Scalar(4))};
 }
 
-template <bool with_theta, class Scalar>
-Angle<Scalar> angle_between(const Scalar* e, const Scalar* f, Index size) {
-  if constexpr (std::is_floating_point_v<Scalar>) {
-    return angle_from_chords<Scalar, with_theta>(norm_of_combination<Scalar>(1, f, -1, e, size),
-                                                 norm_of_combination<Scalar>(1, f, 1, e, size));
-  } else {
-    // A product with 1 would widen an interval.
-    return angle_from_chords<Scalar, with_theta>(
-        norm_by_entries<Scalar>(size, [&](Index k) -> Scalar { return f[k] - e[k]; }),
-        norm_by_entries<Scalar>(size, [&](Index k) -> Scalar { return f[k] + e[k]; }));
-  }
-}
-
 /// The angle between two unit vectors. Unless `with_theta`, only its sine and cosine are set.
 template <bool with_theta = true, class E, class F>
 Angle<typename E::Scalar> angle_between(const E& e, const F& f) {
-  eigen_assert(e.size() == f.size());
-  return angle_between<with_theta>(contiguous(e).data(), contiguous(f).data(), e.size());
+  return angle_from_chords<typename E::Scalar, with_theta>(pairwise_norm(f - e), pairwise_norm(f + e));
+}
+
+/// Divides a vector by its norm, and returns that. The zero vector stays.
+template <class Column, class Scalar = typename Column::Scalar>
+Scalar make_unit(Column& column) {
+  const Scalar norm = pairwise_norm(column);
+  for (Index k = 0; k < column.size(); ++k) column(k) = UnitEntry<Scalar>::of(column(k), norm);
+  return norm;
 }
 
 /// Sets n, the unit vector at right angles to e towards f. Rounding turns it by about ε / sin θ, and at θ = 0 or π it
 /// is arbitrary, but formulas multiply it by sin θ.
-template <class Scalar>
-void set_normal(const Scalar* e, const Scalar* f, Index size, const Angle<Scalar>& angle, Vector<Scalar>& normal) {
-  normal.resize(size);
-  for (Index k = 0; k < size; ++k) normal(k) = f[k] - angle.cosine * e[k];
-  const Scalar length = norm_of(normal);
-  for (Index k = 0; k < size; ++k) normal(k) = UnitEntry<Scalar>::of(normal(k), length);
+template <class Column, class Scalar>
+void set_normal(const Column& e, const Column& f, const Angle<Scalar>& angle, Vector<Scalar>& normal) {
+  normal = f - e * angle.cosine;
+  make_unit(normal);
 }
 
 /// Neurons as directions and norms. A zero neuron has direction zero.
@@ -62,30 +56,21 @@ struct Polar {
   Vector<Scalar> norms;
 };
 
-template <class Scalar>
-Polar<Scalar> polar_of(Matrix<Scalar> neurons, const Scalar& unit) {
-  const Index d = neurons.rows();
-  Vector<Scalar> norms(neurons.cols());
-  for (Index p = 0; p < neurons.cols(); ++p) {
-    Scalar* const column = neurons.data() + p * d;
-    Scalar peak(1);
-    if constexpr (std::is_floating_point_v<Scalar>) {
-      // A power of two, so that dividing by it is exact.
-      const Scalar largest = largest_entry(column, d);
-      if (largest > 0) peak = std::ldexp(Scalar(1), std::ilogb(largest));
-      Eigen::Map<Vector<Scalar>>(column, d) /= peak;
-    }
-    const Scalar norm = norm_of(column, d);
-    for (Index k = 0; k < d; ++k) column[k] = UnitEntry<Scalar>::of(column[k], norm);
-    norms(p) = peak / unit * norm;
-  }
-  return {std::move(neurons), std::move(norms)};
-}
-
 /// Splits each column into direction and norm, the norm in multiples of `unit`. No square overflows or underflows.
 template <class Derived, class Scalar = typename Derived::Scalar>
 Polar<Scalar> polar(const Eigen::MatrixBase<Derived>& neurons, const Scalar& unit = Scalar(1)) {
-  return polar_of<Scalar>(neurons.derived(), unit);
+  Polar<Scalar> u{neurons, Vector<Scalar>(neurons.cols())};
+  for (Index p = 0; p < neurons.cols(); ++p) {
+    auto column = u.directions.col(p);
+    Scalar peak(1);
+    if constexpr (std::is_floating_point_v<Scalar>) {
+      // A power of two, so that dividing by it is exact.
+      if (const Scalar largest = largest_entry(column); largest > 0) peak = std::ldexp(Scalar(1), std::ilogb(largest));
+      column /= peak;
+    }
+    u.norms(p) = peak / unit * make_unit(column);
+  }
+  return u;
 }
 
 /// The norms of `polar`, more quickly.
@@ -93,7 +78,7 @@ template <class Scalar>
 Vector<Scalar> column_norms(const Matrix<Scalar>& neurons) {
   Vector<Scalar> norms(neurons.cols());
   for (Index p = 0; p < neurons.cols(); ++p) {
-    norms(p) = norm_of(neurons.col(p));
+    norms(p) = pairwise_norm(neurons.col(p));
     if (!(norms(p) > Scalar(0x1p-40) && norms(p) < Scalar(0x1p40))) return polar(neurons).norms;
   }
   return norms;

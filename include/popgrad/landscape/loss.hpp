@@ -22,15 +22,12 @@ int normalise(Residual<Scalar>& residual) {
     if (peak == 0 || residual.top(p) == 0) continue;
     exponents.push_back(std::ilogb(peak));
     largest = std::max(largest, exponents.back() + std::ilogb(residual.top(p)));
-    const Scalar unit = std::ldexp(Scalar(1), exponents.back());
-    for (Index k = 0; k < residual.neurons.rows(); ++k) residual.neurons(k, kept) = residual.neurons(k, p) / unit;
+    residual.neurons.col(kept) = residual.neurons.col(p) / std::ldexp(Scalar(1), exponents.back());
     residual.top(kept++) = residual.top(p);
     students += p < residual.students ? 1 : 0;
   }
-  if (kept < residual.top.size()) {
-    residual.neurons = columns_of(residual.neurons, 0, kept);
-    residual.top = rows_of(residual.top, 0, kept);
-  }
+  residual.neurons.conservativeResize(Eigen::NoChange, kept);
+  residual.top.conservativeResize(kept);
   residual.students = students;
   for (Index p = 0; p < kept; ++p) residual.top(p) = std::ldexp(residual.top(p), exponents[p] - largest);
   return kept > 0 ? largest : 0;
@@ -44,7 +41,7 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
     Matrix<Scalar> gradient(residual.neurons.rows(), residual.neurons.cols());
     TiledGradient<Scalar>{}("loss", residual.neurons, TopWeights<Scalar>::of_students(residual.top.data()),
                             Matrix<Scalar>(gradient.rows(), 0), TopWeights<Scalar>::of_teachers(), gradient);
-    return inner_product(gradient, residual.neurons) / 2;
+    return pairwise_dot(stacked(gradient), stacked(residual.neurons)) / 2;
   } else {
     return summed_loss(residual);
   }
@@ -53,8 +50,7 @@ Scalar plain_loss(const Residual<Scalar>& residual) {
 /// The loss of a normalised residual by the cheapest of the forms whose rounding error is small enough.
 template <class Scalar>
 Scalar loss_with_digits(const Residual<Scalar>& residual) {
-  Scalar scale = 0;
-  for (Index p = 0; p < residual.top.size(); ++p) scale += std::abs(residual.top(p)) * norm_of(residual.neurons.col(p));
+  const Scalar scale = residual.top.cwiseAbs().dot(column_norms(residual.neurons));
   const auto is_good = [scale](const Estimate<Scalar>& estimate) {
     constexpr Scalar relative = 1e-9 * std::numeric_limits<Scalar>::epsilon() / std::numeric_limits<double>::epsilon();
     return estimate.error <= relative * estimate.value + Scalar(1e-61) * scale * scale;

@@ -72,10 +72,10 @@ class CosineHessian {
       return TileScaling<Scalar>{1, 1 / Eigen::numext::sqrt(square), 1};
     });
     moves_.assign(moves.topRows(d), [&](Index i, Scalar squared_norm) {
-      const Scalar* const move = moves.data() + i * moves.outerStride();
-      is_usable = is_usable && (is_plain_square(squared_norm) || largest_entry(move, d) == 0);
+      const auto move = moves.col(i).head(d);
+      is_usable = is_usable && (is_plain_square(squared_norm) || largest_entry(move) == 0);
       const Scalar shrink = students_.scaling(i).shrink;
-      const Scalar stretch = sum_of_products(students.data() + i * students.outerStride(), move, d) * shrink * shrink;
+      const Scalar stretch = pairwise_dot(students.col(i), move) * shrink * shrink;
       const Scalar unit = Curvature::is_homogeneous ? 1 / shrink : 1;
       const Scalar unit_change = Curvature::is_homogeneous ? unit * stretch : 0;
       const Scalar top_change = with_top_ ? moves(d, i) : 0;

@@ -117,7 +117,10 @@ class TileNeurons {
   }
 
   POPGRAD_INLINE Scalar squared_norm(const Scalar* neuron) const {
-    if (dimension_ > longest_running_sum) return sum_of_products(neuron, neuron, dimension_);
+    if (dimension_ > longest_running_sum) {
+      const Eigen::Map<const Vector<Scalar>> entries(neuron, dimension_);
+      return pairwise_dot(entries, entries);
+    }
     Vec sums[2] = {Vec::all(0), Vec::all(0)};
     Index k = 0;
     for (; k + Vec::size <= dimension_; k += Vec::size) {

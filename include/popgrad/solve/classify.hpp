@@ -54,11 +54,6 @@ struct Classification {
 namespace detail {
 
 template <class Scalar>
-Index count_at_most(const Vector<Scalar>& values, const Scalar& bound) {
-  return count_entries(values, [&](const Scalar& value) { return value <= bound; });
-}
-
-template <class Scalar>
 Index flat_count(const LandscapeTraits<Scalar>& traits, const Matrix<Scalar>& point) {
   using std::pow;
   if (!traits.flat_directions) return 0;
@@ -73,7 +68,7 @@ Kind kind_by_curvature(const LandscapeTraits<Scalar>& traits, const FirstOrder<S
   using std::abs;
   if (eigenvalues.size() > 0 && eigenvalues(0) < -zero) return Kind::saddle;
   if (abs(at.loss) <= *at.units.zero_loss) return Kind::degenerate;
-  const Index zeros = count_at_most(eigenvalues, zero);
+  const Index zeros = (eigenvalues.array() <= zero).count();
   if (zeros > 0 && zeros > flat_count(traits, at.point)) return Kind::degenerate;
   return traits.reaches_zero_loss && traits.reaches_zero_loss(at.point.cols()) ? Kind::spurious_minimum
                                                                                : Kind::local_minimum;
@@ -132,7 +127,7 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
   // A descent that draws a neuron to zero stops a little short of it. At zero loss a tiny neuron does no harm.
   const bool is_global = is_critical && found.is_global();
   const Scalar vanished = is_critical && !is_global ? Scalar(4 * strict * limit.units.length) : Scalar(0);
-  if (count_at_most(problem.kink_distances(is_critical ? limit.point : found.point), vanished) > 0) return result;
+  if ((problem.kink_distances(is_critical ? limit.point : found.point).array() <= vanished).any()) return result;
 
   result.kind = is_global ? Kind::global_minimum : Kind::not_critical;
   std::optional<Scalar> zero;
@@ -155,10 +150,10 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
     return result;
   }
   // The signs of the eigenvalues do not depend on the units, but their errors are alike only in the Hessian's own.
-  const Matrix<Scalar> scaled = scaled_hessian(
-      are_equal(limit.point, found.point) ? hessian : problem.hessian(limit.point), limit.units.typical_slopes);
+  const Matrix<Scalar> scaled =
+      scaled_hessian(limit.point == found.point ? hessian : problem.hessian(limit.point), limit.units.typical_slopes);
   const Vector<Scalar> own =
-      are_equal(scaled, in_user_units) ? eigenvalues : tangent_eigenvalues("classify", problem, scaled, given.cols());
+      scaled == in_user_units ? eigenvalues : tangent_eigenvalues("classify", problem, scaled, given.cols());
   result.kind = kind_by_curvature(problem.traits(), limit, own, limit.eigenvalue_error(own));
   return result;
 }

@@ -83,7 +83,7 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
         result.points.push_back(frame.lift(point));
       }
       problem.gradient(point, gradient);
-      const Scalar norm = norm_of(gradient);
+      const Scalar norm = gradient.norm();
       const std::optional<Status> end = rule.status(norm, the_point, the_gradient);
       if (end && (*end != Status::converged || rule.steps() == options.max_steps)) return *end;
       if (!end && rule.steps() > 0 &&

@@ -3,9 +3,9 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
-#include "popgrad/solve/methods/trust_step.hpp"
 #include "popgrad/solve/shared/critical_point.hpp"
 #include "popgrad/solve/shared/polish.hpp"
+#include "popgrad/solve/shared/shifted_factor.hpp"
 #include "popgrad/solve/status.hpp"
 
 namespace popgrad {
@@ -32,23 +32,23 @@ Matrix<Scalar> approach(const Problem<Scalar>& problem, const Matrix<Scalar>& st
   const Units<Scalar> units = problem.units(start);
   const Matrix<Scalar>& slopes = units.typical_slopes;
   Matrix<Scalar> point = start;
-  Matrix<Scalar> slope = scaled_gradient(problem, point, slopes);
-  Scalar damping = slope.norm() / units.output;
+  Matrix<Scalar> gradient = scaled_gradient(problem, point, slopes);
+  Scalar damping = gradient.norm() / units.output;
   ShiftedFactor<Scalar> factor;
-  for (int n = 0; n < 200 && slope.norm() > sqrt(epsilon<Scalar>()) * units.output && is_smooth_at(problem, point);
+  for (int n = 0; n < 200 && gradient.norm() > sqrt(epsilon<Scalar>()) * units.output && is_smooth_at(problem, point);
        ++n) {
     ScaledHessian<Scalar> curvature("newton", problem, point, slopes);
-    const Matrix<Scalar> square = matrix_product(curvature.matrix(), curvature.matrix());
-    const Matrix<Scalar> ascent = curvature.times(slope);
+    const Matrix<Scalar> square = curvature.matrix() * curvature.matrix();
+    const Matrix<Scalar> ascent = curvature.times(gradient);
     for (;; damping *= 4) {
       if (!(damping * epsilon<Scalar>() < Scalar(1) + square.norm())) return point;
       if (!factor.compute(square, damping)) continue;
       const Matrix<Scalar> trial = moved(problem, point, Matrix<Scalar>(-factor.solve(ascent)), slopes);
       if (!((trial - start).cwiseProduct(slopes).norm() <= radius)) continue;
       const Matrix<Scalar> next = scaled_gradient(problem, trial, slopes);
-      if (!(next.norm() < slope.norm())) continue;
+      if (!(next.norm() < gradient.norm())) continue;
       point = trial;
-      slope = next;
+      gradient = next;
       break;
     }
     damping /= 4;

@@ -1,8 +1,6 @@
 /// The loss, the gradient and Newton's method among the block points of given sizes, at a cost free of k.
 #pragma once
 
-#include <Eigen/LU>
-
 #include "popgrad/core/fields.hpp"
 #include "popgrad/core/wide.hpp"
 #include "popgrad/solve/shared/polish.hpp"
@@ -36,7 +34,7 @@ class ReducedLandscape {
 
   RealBlockPoint<Real> point(const Matrix<Real>& column) const {
     Matrix<Real> y = Matrix<Real>::Zero(basis_.groups() + 1, basis_.groups());
-    for (Index p = 0; p < column.size(); ++p) y(places_[p]) = column(p);
+    stacked(y)(places_) = column;
     return basis_.point(y);
   }
 
@@ -64,26 +62,11 @@ class ReducedLandscape {
   static bool retract(Matrix<Real>& /*column*/) { return false; }
 
  private:
-  Matrix<Real> stack(const Matrix<Real>& y) const {
-    Matrix<Real> column(static_cast<Index>(places_.size()), 1);
-    for (Index p = 0; p < column.size(); ++p) column(p) = y(places_[p]);
-    return column;
-  }
+  Matrix<Real> stack(const Matrix<Real>& y) const { return stacked(y)(places_); }
 
   BlockBasis<Real> basis_;
   std::vector<Index> places_;
 };
-
-/// See `polish`. The slopes are all 1, and the Hessian has few rows.
-template <class Real>
-Matrix<Real> newton_move(const ReducedLandscape<Real>& model, const Matrix<Real>& column,
-                         const Matrix<Real>& /*slopes*/, const Matrix<Real>& gradient, const Real& shift) {
-  Matrix<Real> shifted = model.hessian(column);
-  for (Index p = 0; p < shifted.rows(); ++p) shifted(p, p) += shift;
-  Matrix<Real> move(column.rows(), 1);
-  stacked(move) = Eigen::PartialPivLU<Eigen::Ref<Matrix<Real>>>(shifted).solve(stacked(gradient));
-  return move;
-}
 
 template <class Real>
 struct BlockPolished {

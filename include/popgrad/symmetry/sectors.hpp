@@ -18,14 +18,11 @@ struct Sector {
   Real copies;
 };
 
+/// Exactly symmetric: the lower triangle is mirrored.
 template <class Real>
 Matrix<Real> principal_part(const Matrix<Real>& matrix, const std::vector<Index>& places) {
-  const auto size = static_cast<Index>(places.size());
-  Matrix<Real> part(size, size);
-  for (Index j = 0; j < size; ++j) {
-    for (Index i = j; i < size; ++i) part(i, j) = part(j, i) = matrix(places[i], places[j]);
-  }
-  return part;
+  const Matrix<Real> part = matrix(places, places);
+  return part.template selfadjointView<Eigen::Lower>();
 }
 
 /// Sums the pairs' terms into the sectors.
@@ -136,9 +133,7 @@ class SectorSums {
   static void add_outer(Matrix<Real>& sum, Index row, Index column, const Real& weight, const Vector<Real>& left,
                         const Vector<Real>& right) {
     for (Index q = 0; q < right.size(); ++q) {
-      if (right(q) == Real(0)) continue;
-      const Real factor = weight * right(q);
-      for (Index p = 0; p < left.size(); ++p) sum(row + p, column + q) += left(p) * factor;
+      if (right(q) != Real(0)) sum.col(column + q).segment(row, left.size()) += left * Real(weight * right(q));
     }
   }
 
@@ -198,7 +193,7 @@ SectorSums<Real> block_hessian(const BlockBasis<Real>& basis, const RealBlockPoi
   Vector<Real> normal;
   for_each_block_pair(basis, point, norms, [&](const BlockPair<Real>& pair) {
     const Angle<Real> angle = angle_between(pair.e, pair.f);
-    set_normal(pair.e.data(), pair.f.data(), pair.e.size(), angle, normal);
+    set_normal(pair.e, pair.f, angle, normal);
     // The moments are linear in the partner's norm, so a teacher's sign can come with it.
     const PairMoments<Real> moments = UnbiasedRelu::moments(norms(pair.g), pair.mass, angle, Need::hessian);
     sums.add(pair, false, moments.curvature, normal);

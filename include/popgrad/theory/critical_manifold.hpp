@@ -19,9 +19,8 @@ Matrix<Scalar> teacher_complement(const char* function, const MatrixView<Scalar>
   check_option(d >= 1, function, "teachers.rows()", d, "at least 1");
   check_result_size(function, "teachers.rows()", d, d, d);
   check_finite(function, "teachers", teachers);
-  // Eigen's QR needs a column, and a zero one changes no span.
-  Eigen::ColPivHouseholderQR<Matrix<Scalar>> factor(
-      side_by_side<Scalar>(polar(teachers).directions, Matrix<Scalar>::Zero(d, 1)));
+  if (teachers.cols() == 0) return Matrix<Scalar>::Identity(d, d);
+  Eigen::ColPivHouseholderQR<Matrix<Scalar>> factor(polar(teachers).directions);
   factor.setThreshold(span_tolerance<Scalar>(d));
   const Matrix<Scalar> basis = factor.householderQ();
   return basis.rightCols(d - factor.rank());

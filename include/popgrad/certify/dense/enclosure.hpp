@@ -9,8 +9,9 @@ namespace popgrad::detail {
 
 /// The numbers as intervals of the wide scalar, exactly.
 template <class Scalar, int Columns>
-auto as_wide_bounds(const Eigen::Matrix<Scalar, Eigen::Dynamic, Columns>& array) {
-  return map_entries<Interval<Wide<Scalar>>>(array, [](const Scalar& x) { return Wide<Scalar>(x); });
+Eigen::Matrix<Interval<Wide<Scalar>>, Eigen::Dynamic, Columns> as_wide_bounds(
+    const Eigen::Matrix<Scalar, Eigen::Dynamic, Columns>& array) {
+  return array.template cast<Wide<Scalar>>().template cast<Interval<Wide<Scalar>>>();
 }
 
 /// Its results hold for every network within the intervals of `anchor`. It works in the scalar where that suffices, and
@@ -28,17 +29,16 @@ class DenseEnclosure {
     for (Index p = 0; p < wide_.neurons.size(); ++p) largest = (std::max)(largest, abs(wide_.neurons(p)).upper());
     const int exponent = form.is_erf || form.trains_top ? 0 : binary_exponent(largest);
     unit_ = ldexp(Real(1), exponent);
-    narrow_.neurons = map_entries<Interval<Scalar>>(wide_.neurons, [&](const Bounds& x) {
-      return Bounds(ldexp(x.lower(), -exponent), ldexp(x.upper(), -exponent));
+    narrow_.neurons = wide_.neurons.unaryExpr([&](const Bounds& x) {
+      return Interval<Scalar>(Bounds(ldexp(x.lower(), -exponent), ldexp(x.upper(), -exponent)));
     });
-    narrow_.top = convert_entries<Interval<Scalar>>(wide_.top);
+    narrow_.top = wide_.top.template cast<Interval<Scalar>>();
     narrow_.students = wide_.students;
   }
 
   Vector<Bounds> gradient(bool wide) const {
     if (wide) return enclosed_gradient(wide_, form_);
-    return map_entries<Bounds>(enclosed_gradient(narrow_, form_),
-                               [&](const Interval<Scalar>& x) { return Bounds(x) * unit_; });
+    return enclosed_gradient(narrow_, form_).template cast<Bounds>() * unit_;
   }
 
   Bounds loss() const {
@@ -53,7 +53,7 @@ class DenseEnclosure {
     Scalar widest(0);
     for (Index p = 0; p < hessian.size(); ++p) widest = (std::max)(widest, hessian(p).width());
     if (widest * static_cast<Scalar>(hessian.rows()) <= eigenvalue_width / 10) return hessian;
-    return convert_entries<Interval<Scalar>>(wide_hessian());
+    return wide_hessian().template cast<Interval<Scalar>>();
   }
 
   Matrix<Bounds> wide_hessian() const { return enclosed_hessian(wide_, form_); }

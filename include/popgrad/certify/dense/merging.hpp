@@ -22,14 +22,14 @@ struct Merging {
   Merging(const Residual<Scalar>& whole, NetworkForm form, const Scalar& tolerance) {
     const Polar<Scalar> u = polar(whole.neurons, safe_unit(whole.neurons));
     const auto sign = [&](Index i, Index j) {
-      return Scalar(inner_product(u.directions.col(i), u.directions.col(j)) < 0 ? -1 : 1);
+      return Scalar(u.directions.col(i).dot(u.directions.col(j)) < 0 ? -1 : 1);
     };
     std::vector<Scalar> totals;
     for (Index i = 0; i < whole.students; ++i) {
       const auto is_alike = [&](Index j) {
-        if (!form.is_erf) return distance_between(u.directions.col(j), u.directions.col(i)) < tolerance;
-        return distance_between(whole.neurons.col(j), whole.neurons.col(i), sign(i, j)) <
-               tolerance * norm_of(whole.neurons.col(j));
+        if (!form.is_erf) return (u.directions.col(j) - u.directions.col(i)).norm() < tolerance;
+        return (whole.neurons.col(j) - whole.neurons.col(i) * sign(i, j)).norm() <
+               tolerance * whole.neurons.col(j).norm();
       };
       groups.push_back(std::find_if(firsts.begin(), firsts.end(), is_alike) - firsts.begin());
       if (groups[i] == static_cast<Index>(firsts.size())) firsts.push_back(i);
@@ -40,11 +40,11 @@ struct Merging {
     const Index teachers = whole.top.size() - whole.students;
     network.neurons = Matrix<Scalar>::Zero(whole.neurons.rows(), network.students + teachers);
     network.top = Vector<Scalar>::Zero(network.students + teachers);
-    paste(columns_of(whole.neurons, whole.students, teachers), network.neurons, 0, network.students);
-    paste(rows_of(whole.top, whole.students, teachers), network.top, network.students);
+    network.neurons.rightCols(teachers) = whole.neurons.rightCols(teachers);
+    network.top.tail(teachers) = whole.top.tail(teachers);
     for (Index i = 0; i < whole.students; ++i) {
       const Index group = groups[i];
-      if (!form.is_erf || i == firsts[group]) add_multiple(network.neurons.col(group), 1, whole.neurons.col(i));
+      if (!form.is_erf || i == firsts[group]) network.neurons.col(group) += whole.neurons.col(i);
       shares.push_back(form.is_erf                  ? sign(i, firsts[group])
                        : u.norms(i) < totals[group] ? u.norms(i) / totals[group]
                                                     : 1);

@@ -45,8 +45,7 @@ class OrbitProof {
  private:
   /// Rotations and spare dimensions matter only where the teachers leave at least two dimensions.
   SpanBasis<Scalar> basis_for(const Residual<Scalar>& network) const {
-    const Matrix<Scalar> teachers =
-        columns_of(network.neurons, network.students, network.top.size() - network.students);
+    const Matrix<Scalar> teachers = network.neurons.rightCols(network.top.size() - network.students);
     if (rank_of(teachers, Scalar(1e-10)) + 2 <= teachers.rows()) {
       if (auto basis = SpanBasis<Scalar>::of_span(network, form_.is_erf ? 1 : 0)) return *std::move(basis);
     }
@@ -72,10 +71,9 @@ class OrbitProof {
     Residual<Bounds> whole{Matrix<Bounds>(basis_.rows(), start_.top.size()), as_wide_bounds(start_.top),
                            start_.students};
     for (Index p = 0; p < whole.top.size(); ++p) {
-      for (Index k = 0; k < basis_.rows(); ++k) {
-        whole.neurons(k, p) = p < whole.students ? scaled(anchor_.neurons(k, merging_.groups[p]), merging_.shares[p])
-                                                 : anchor_.neurons(k, p - merging_.surplus());
-      }
+      const bool is_student = p < whole.students;
+      whole.neurons.col(p) = anchor_.neurons.col(is_student ? merging_.groups[p] : p - merging_.surplus());
+      if (is_student && merging_.shares[p] != 1) whole.neurons.col(p) *= Bounds(merging_.shares[p]);
     }
     // The first of a group takes what the others leave of a merged top weight that has moved.
     for (Index i = 0; moves_top() && i < whole.students; ++i) {
@@ -98,8 +96,8 @@ class OrbitProof {
     Residual<Bounds> anchor = anchor_;
     Matrix<Scalar> weights(start_.neurons.rows(), start_.students);
     for (Index i = 0; i < start_.students; ++i) {
-      paste(start_.neurons.col(paired[i]), weights, 0, i);
-      for (Index k = 0; k < basis_.rows(); ++k) anchor.neurons(k, i) = anchor.neurons(k, paired[i]);
+      weights.col(i) = start_.neurons.col(paired[i]);
+      anchor.neurons.col(i) = anchor.neurons.col(paired[i]);
       anchor.top(i) = -anchor.top(paired[i]);
     }
     const auto center = problem_.center_of(as_wide_bounds(weights), anchor.top);
@@ -124,7 +122,7 @@ class OrbitProof {
       if (!center.is_near) return no_critical_point(problem_.given(), problem_.options());
 
       const DenseEnclosure<Scalar> enclosure(anchor_, {form_.is_erf, moves_top()});
-      const EigenvalueBounds<Scalar> hessian = enclose_eigenvalues(free_part(enclosure.hessian()));
+      const EigenvalueBounds<Scalar> hessian = enclose_eigenvalues<Scalar>(enclosure.hessian()(free_, free_));
       Evidence<Real> evidence{Bounds::whole(), Bounds::whole(), hessian.gap, enclosure.drift()};
       if (!(hessian.gap > 0)) return undecided(center.point, prove_existence(evidence).failure);
       evidence.loss = enclosure.loss();
@@ -137,8 +135,8 @@ class OrbitProof {
       Result result;
       for (const bool wide : {false, true}) {
         if (!wide && moves > 0) continue;
-        gradient = free_part(enclosure.gradient(wide));
-        evidence.gradient_norm = norm_of(gradient);
+        gradient = enclosure.gradient(wide)(free_);
+        evidence.gradient_norm = gradient.norm();
         Existence<Real> found = prove_existence(evidence);
         if (found.failure.empty()) found.failure = obstacle_within(found.reach);
         result = judge(center.point, found, at);
@@ -165,42 +163,26 @@ class OrbitProof {
   /// A minimum with nearly parallel students can have a saddle of parallel ones beside it, which was not asked about.
   bool is_saddle_at_start(const Residual<Bounds>& whole, const Curvature<Real>& at) const {
     if (merging_.surplus() == 0) return true;
-    const Matrix<Bounds> lifted = basis_.lift(whole.neurons, whole.students);
-    const Index weights = lifted.size();
-    const auto distance = norm_by_entries<Bounds>(weights + whole.students, [&](Index p) {
-      return p < weights ? lifted(p) - start_.neurons(p) : whole.top(p - weights) - start_.top(p - weights);
-    });
+    const Matrix<Bounds> weights = as_wide_bounds<Scalar, Eigen::Dynamic>(start_.neurons.leftCols(whole.students));
+    const Vector<Bounds> top_moves = whole.top - as_wide_bounds(start_.top);
+    const Bounds distance = sqrt((basis_.lift(whole.neurons, whole.students) - weights).squaredNorm() +
+                                 top_moves.head(whole.students).squaredNorm());
     return at.smallest + at.drift(distance) < 0;
-  }
-
-  /// The free entries of a vector, or the lower triangle of the free rows and columns of a matrix.
-  template <class Array>
-  Array free_part(const Array& array) const {
-    constexpr bool is_vector = Array::IsVectorAtCompileTime;
-    const auto count = static_cast<Index>(free_.size());
-    Array part(count, is_vector ? 1 : count);
-    for (Index j = 0; j < part.cols(); ++j) {
-      for (Index i = 0; i < count; ++i) part(i, j) = array(free_[i], is_vector ? 0 : free_[j]);
-    }
-    return part;
   }
 
   /// Subtracts H⁻¹ ∇J, from a floating-point decomposition of H. With a wide gradient it gains ten digits or so.
   bool take_newton_step(const EigenvalueBounds<Scalar>& hessian, const Vector<Bounds>& gradient) {
-    const Real length = norm_of(gradient).upper();
+    const Real length = gradient.norm().upper();
     if (!(length > 0 && is_finite(length))) return false;
-    const Index count = gradient.size();
-    Vector<Scalar> modes = Vector<Scalar>::Zero(count);
-    for (Index p = 0; p < count; ++p) {
-      add_multiple(modes, static_cast<Scalar>(gradient(p).midpoint() / length), hessian.vectors_by_row.col(p));
-    }
-    for (Index p = 0; p < count; ++p) modes(p) /= hessian.values(p);
+    const Vector<Scalar> direction =
+        gradient.unaryExpr([&](const Bounds& x) { return static_cast<Scalar>(x.midpoint() / length); });
+    const Vector<Scalar> modes = (hessian.vectors_by_row * direction).cwiseQuotient(hessian.values);
+    const Vector<Scalar> move = hessian.vectors_by_row.transpose() * modes;
+    if (!move.allFinite()) return false;
     const Index weights = basis_.rows() * anchor_.students;
-    for (Index p = 0; p < count; ++p) {
-      const Scalar move = inner_product(hessian.vectors_by_row.col(p), modes);
-      if (!is_finite(move)) return false;
+    for (Index p = 0; p < move.size(); ++p) {
       Bounds& entry = free_[p] < weights ? anchor_.neurons(free_[p]) : anchor_.top(free_[p] - weights);
-      entry = Real(entry.midpoint() - length * move);
+      entry = Real(entry.midpoint() - length * move(p));
     }
     return true;
   }

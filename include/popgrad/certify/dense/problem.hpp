@@ -35,27 +35,27 @@ class DenseProblem {
   Residual<Scalar> network_at(const Matrix<Scalar>& point) const {
     Residual<Scalar> network = network_;
     const Index d = network.neurons.rows();
-    paste(rows_of(point, 0, d), network.neurons, 0);
-    if (form_.trains_top) paste(row_of(point, d), network.top, 0);
+    network.neurons.leftCols(point.cols()) = point.topRows(d);
+    if (form_.trains_top) network.top.head(point.cols()) = point.row(d);
     return network;
   }
 
   /// The students with these weights and top weights, rounded; or the point given, if that may not move.
   Center center_of(const Matrix<Bounds>& weights, const Vector<Bounds>& top) const {
-    const auto entry = [&](Index k, Index i) { return k < weights.rows() ? weights(k, i) : top(i); };
-    const auto distance = [&](const Matrix<Scalar>& point, Index i) {
-      return norm_by_entries<Bounds>(point.rows(), [&](Index k) { return entry(k, i) - point(k, i); });
-    };
+    Matrix<Bounds> anchor(given_.rows(), given_.cols());
+    anchor.topRows(weights.rows()) = weights;
+    if (form_.trains_top) anchor.row(weights.rows()) = top.head(anchor.cols());
     Center center{given_, Bounds(), false};
     for (Index p = 0; options_.polish_radius > 0 && p < given_.size(); ++p) {
-      center.point(p) = static_cast<Scalar>(entry(p % given_.rows(), p / given_.rows()).midpoint());
+      center.point(p) = static_cast<Scalar>(anchor(p).midpoint());
     }
-    if (!all_finite(center.point)) return {given_, Bounds::whole(), false};
-    for (Index i = 0; i < given_.cols(); ++i) center.offset = greater(center.offset, distance(center.point, i));
+    if (!center.point.allFinite()) return {given_, Bounds::whole(), false};
+    const Matrix<Bounds> offsets = anchor - as_wide_bounds(center.point);
+    for (Index i = 0; i < offsets.cols(); ++i) center.offset = greater(center.offset, offsets.col(i).norm());
     // Changing coordinates and sharing out a neuron move even an exact point by its rounding.
     const double share = (std::max)(options_.polish_radius, 0x1p-46);
-    const auto moved = norm_by_entries<Bounds>(given_.cols(), [&](Index i) { return distance(given_, i); });
-    center.is_near = moved <= share * norm_of(as_wide_bounds(given_));
+    const Matrix<Bounds> given = as_wide_bounds(given_);
+    center.is_near = (anchor - given).norm() <= share * given.norm();
     return center;
   }
 

@@ -28,9 +28,7 @@ class SpanBasis {
     const Index d = network.neurons.rows();
     const Index count = network.neurons.cols();
     const Index teachers = count - network.students;
-    Index support = 0;
-    for (Index k = 0; k < d; ++k)
-      support += is_all(block_of(network.neurons, k, network.students, 1, teachers), 0) ? 0 : 1;
+    const Index support = (network.neurons.rightCols(teachers).array() != 0).rowwise().any().count();
     for (Index p = 0; p < count; ++p) basis.squares_.push_back(column_product(basis.neurons_, p, p));
     basis.rests_ = basis.squares_;
 
@@ -51,8 +49,7 @@ class SpanBasis {
   /// not.
   Matrix<Bounds> coordinates() const {
     if (is_own_) return neurons_;
-    Matrix<Bounds> result(rows(), neurons_.cols());
-    set_zero(result);
+    Matrix<Bounds> result = Matrix<Bounds>::Zero(rows(), neurons_.cols());
     for (Index p = 0; p < result.cols(); ++p) {
       for (Index k = 0; k < (p < students_ ? span_rows_ : teacher_rows_); ++k) {
         if (is_free(k, p)) result(k, p) = p < students_ ? Bounds(factor_[k][p].midpoint()) : factor_[k][p];
@@ -84,17 +81,16 @@ class SpanBasis {
 
   /// The first `count` columns in the user's coordinates. Their spare row must be 0.
   Matrix<Bounds> lift(const Matrix<Bounds>& coordinates, Index count) const {
-    Matrix<Bounds> lifted(neurons_.rows(), count);
-    set_zero(lifted);
+    if (is_own_) return coordinates.leftCols(count);
+    Matrix<Bounds> lifted = Matrix<Bounds>::Zero(neurons_.rows(), count);
     std::vector<Bounds> shares(rank());
     for (Index i = 0; i < count; ++i) {
-      for (Index k = 0; is_own_ && k < span_rows_; ++k) lifted(k, i) = coordinates(k, i);
       // Back substitution writes the student as a combination of the pivots.
       for (Index k = rank() - 1; k >= 0; --k) {
         shares[k] = coordinates(k, i);
         for (Index l = k + 1; l < rank(); ++l) shares[k] -= factor_[k][pivots_[l]] * shares[l];
         shares[k] /= factor_[k][pivots_[k]];
-        for (Index row = 0; row < lifted.rows(); ++row) lifted(row, i) += neurons_(row, pivots_[k]) * shares[k];
+        lifted.col(i) += neurons_.col(pivots_[k]) * shares[k];
       }
     }
     return lifted;

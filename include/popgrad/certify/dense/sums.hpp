@@ -10,30 +10,26 @@
 
 namespace popgrad::detail {
 
+/// An interval's square is narrower than its product with itself.
 template <class Number>
 Number column_product(const Matrix<Number>& columns, Index p, Index q) {
-  Number sum(0);
-  for (Index k = 0; k < columns.rows(); ++k) sum += p == q ? square(columns(k, p)) : columns(k, p) * columns(k, q);
-  return sum;
+  return p == q ? columns.col(p).squaredNorm() : columns.col(p).dot(columns.col(q));
 }
 
 /// k(u, v) and its gradient in u.
 template <class Number>
 struct PairOverlap {
   Number value;
-  Vector<Number> slope;
+  Vector<Number> gradient;
 };
 
 template <class Number>
 PairOverlap<Number> relu_pair(const Polar<Number>& u, Index p, Index q) {
-  const Angle<Number> angle = angle_between<true>(&u.directions(0, p), &u.directions(0, q), u.directions.rows());
+  const Angle<Number> angle = angle_between(u.directions.col(p), u.directions.col(q));
   const Pull<Number> pull = relu_pull(angle);
   const Number factor = u.norms(q) / (2 * pi<Number>());
-  PairOverlap<Number> pair{factor * u.norms(p) * relu_overlap(angle), Vector<Number>(u.directions.rows())};
-  for (Index k = 0; k < pair.slope.size(); ++k) {
-    pair.slope(k) = factor * (pull.other * u.directions(k, q) + pull.self * u.directions(k, p));
-  }
-  return pair;
+  return {factor * u.norms(p) * relu_overlap(angle),
+          (u.directions.col(q) * pull.other + u.directions.col(p) * pull.self) * factor};
 }
 
 /// For erf(z/√2), with P = 1 + |u|², Q = 1 + |v|², x = u·v and Δ = PQ − x²: k = (2/π) atan(x/√Δ). Its gradient in u is
@@ -42,21 +38,13 @@ template <class Number>
 class ErfPair {
  public:
   ErfPair(const Matrix<Number>& neurons, Index p, Index q)
-      : u_(&neurons(0, p)),
-        x_(column_product(neurons, p, q)),
-        p_(1 + column_product(neurons, p, p)),
-        z_(neurons.rows()) {
+      : u_(neurons.col(p)), x_(column_product(neurons, p, q)), p_(1 + column_product(neurons, p, p)) {
     delta_ = p_ * (1 + column_product(neurons, q, q)) - square(x_);
     kappa_ = 2 / (pi<Number>() * sqrt(delta_));
-    const Number along = x_ / p_;
-    for (Index k = 0; k < z_.size(); ++k) z_(k) = neurons(k, q) - along * u_[k];
+    z_ = neurons.col(q) - u_ * (x_ / p_);
   }
 
-  PairOverlap<Number> overlap() const {
-    PairOverlap<Number> pair{2 * atan2(x_, sqrt(delta_)) / pi<Number>(), z_};
-    for (Index k = 0; k < z_.size(); ++k) pair.slope(k) *= kappa_;
-    return pair;
-  }
+  PairOverlap<Number> overlap() const { return {2 * atan2(x_, sqrt(delta_)) / pi<Number>(), z_ * kappa_}; }
 
   /// Adds weight · ∂²k/∂u² = weight · κ [−(x/P) I + x uuᵀ/P² − (uzᵀ + zuᵀ)/P + x zzᵀ/Δ] to the block (i, i).
   void add_own(const Number& weight, Matrix<Number>& hessian, Index i) const {
@@ -77,14 +65,14 @@ class ErfPair {
     const Index d = z_.size();
     const Number factor = weight * kappa_;
     for (Index l = 0; l < d; ++l) {
-      const Number with_u = factor * (of.uu * u_[l] + of.uz * z_(l));
-      const Number with_z = factor * (of.uz * u_[l] + of.zz * z_(l));
-      for (Index k = 0; k < d; ++k) hessian(i * d + k, j * d + l) += with_u * u_[k] + with_z * z_(k);
+      const Number with_u = factor * (of.uu * u_(l) + of.uz * z_(l));
+      const Number with_z = factor * (of.uz * u_(l) + of.zz * z_(l));
+      hessian.col(j * d + l).segment(i * d, d) += u_ * with_u + z_ * with_z;
       hessian(i * d + l, j * d + l) += factor * of.identity;
     }
   }
 
-  const Number* u_;
+  Vector<Number> u_;
   Number x_, p_, delta_, kappa_;
   Vector<Number> z_;
 };
@@ -107,18 +95,12 @@ template <class Number>
 Vector<Number> enclosed_gradient(const Residual<Number>& residual, NetworkForm form) {
   const Index d = residual.neurons.rows();
   const Index weights = d * residual.students;
-  Vector<Number> gradient(form.is_erf ? weights + residual.students : weights);
-  if (!form.is_erf) {
-    const Matrix<Number> columns = summed_gradient(residual);
-    for (Index p = 0; p < weights; ++p) gradient(p) = columns(p);
-    return gradient;
-  }
-  set_zero(gradient);
+  if (!form.is_erf) return stacked(summed_gradient(residual));
+  Vector<Number> gradient = Vector<Number>::Zero(weights + residual.students);
   for (Index i = 0; i < residual.students; ++i) {
     for (Index q = 0; q < residual.top.size(); ++q) {
       const PairOverlap<Number> pair = ErfPair<Number>(residual.neurons, i, q).overlap();
-      const Number weight = residual.top(i) * residual.top(q);
-      for (Index k = 0; k < d; ++k) gradient(i * d + k) += weight * pair.slope(k);
+      gradient.segment(i * d, d) += pair.gradient * (residual.top(i) * residual.top(q));
       gradient(weights + i) += residual.top(q) * pair.value;
     }
   }
@@ -132,16 +114,15 @@ Matrix<Number> enclosed_hessian(const Residual<Number>& residual, NetworkForm fo
   const Index d = residual.neurons.rows();
   const Index weights = d * residual.students;
   const Index size = form.trains_top ? weights + residual.students : weights;
-  Matrix<Number> hessian(size, size);
-  set_zero(hessian);
-  if (!form.is_erf) paste(summed_hessian(residual), hessian, 0, 0);
+  Matrix<Number> hessian = Matrix<Number>::Zero(size, size);
+  if (!form.is_erf) hessian.topLeftCorner(weights, weights) = summed_hessian(residual);
   const Polar<Number> u = polar(residual.neurons);
   for (Index i = 0; i < residual.students; ++i) {
     for (Index q = 0; q < residual.top.size(); ++q) {
       const auto add_top_rows = [&](const PairOverlap<Number>& pair) {
-        for (Index k = 0; k < d; ++k) hessian(weights + i, i * d + k) += residual.top(q) * pair.slope(k);
+        hessian.row(weights + i).segment(i * d, d) += pair.gradient * residual.top(q);
         if (q >= residual.students) return;
-        for (Index k = 0; k < d; ++k) hessian(weights + q, i * d + k) += residual.top(i) * pair.slope(k);
+        hessian.row(weights + q).segment(i * d, d) += pair.gradient * residual.top(i);
         hessian(weights + i, weights + q) = pair.value;
       };
       if (!form.is_erf) {

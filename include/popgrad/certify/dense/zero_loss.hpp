@@ -16,11 +16,9 @@ std::optional<std::vector<Index>> teachers_beside(const Residual<Scalar>& networ
   if (network.top.size() != 2 * count) return std::nullopt;
   std::vector<Index> paired(count);
   for (Index i = 0; i < count; ++i) paired[i] = count + i;
-  const Scalar tolerance = Scalar(1e-9) * largest_entry(columns_of(network.neurons, count, count));
+  const Scalar tolerance = Scalar(1e-9) * largest_entry(network.neurons.rightCols(count));
   for (Index i = 0; i < count; ++i) {
-    const auto distance = [&](Index q) {
-      return largest_entry(plus_multiple(columns_of(network.neurons, i, 1), -1, columns_of(network.neurons, q, 1)));
-    };
+    const auto distance = [&](Index q) { return largest_entry(network.neurons.col(i) - network.neurons.col(q)); };
     std::iter_swap(paired.begin() + i, std::min_element(paired.begin() + i, paired.end(),
                                                         [&](Index p, Index q) { return distance(p) < distance(q); }));
     const Scalar top_tolerance = form.trains_top ? Scalar(1e-9) * abs(network.top(i)) : Scalar(0);
@@ -47,7 +45,7 @@ std::optional<Certificate<Matrix<Scalar>>> certify_shared_teachers(const DensePr
   std::vector<Index> home(students, count);
   std::vector<Bounds> totals(count);
   for (Index i = 0; i < students; ++i) {
-    const auto distance = [&](Index q) { return distance_between(u.directions.col(q), u.directions.col(i)); };
+    const auto distance = [&](Index q) { return (u.directions.col(q) - u.directions.col(i)).norm(); };
     for (Index q = students; q < count; ++q) {
       if (top(i) * top(q) < 0 && (home[i] == count || distance(q) < distance(home[i]))) home[i] = q;
     }
@@ -59,7 +57,7 @@ std::optional<Certificate<Matrix<Scalar>>> certify_shared_teachers(const DensePr
   Matrix<Bounds> weights(neurons.rows(), students);
   for (Index i = 0; i < students; ++i) {
     const Bounds share = -top(home[i]) * u.norms(i) / totals[home[i]];
-    for (Index k = 0; k < weights.rows(); ++k) weights(k, i) = share * neurons(k, home[i]);
+    weights.col(i) = neurons.col(home[i]) * share;
   }
   const auto center = problem.center_of(weights, top);
   if (!center.is_near) return std::nullopt;

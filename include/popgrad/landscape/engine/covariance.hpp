@@ -90,13 +90,8 @@ class CovarianceFactoring {
   }
 
   Eigensystem<Scalar> in_units(const Vector<Scalar>& units) const {
-    Matrix<Scalar> scaled(units.size(), units.size());
-    for (Index j = 0; j < units.size(); ++j) {
-      for (Index i = 0; i < units.size(); ++i) {
-        scaled(i, j) = (covariance_(i, j) / units(i) / units(j) + covariance_(j, i) / units(i) / units(j)) / 2;
-      }
-    }
-    Eigensystem<Scalar> system = eigensystem(std::move(scaled), Eigen::ComputeEigenvectors);
+    const Matrix<Scalar> scaled = (covariance_.array().colwise() / units.array()).rowwise() / units.array().transpose();
+    Eigensystem<Scalar> system = eigensystem<Scalar>((scaled + scaled.transpose()) / 2, Eigen::ComputeEigenvectors);
     if (!system.converged) system.values.setConstant(std::numeric_limits<Scalar>::quiet_NaN());
     return system;
   }
@@ -113,11 +108,7 @@ class CovarianceFactoring {
                           in_floats_ ? of_floats : std::min<Scalar>(of_floats, -64 * system.values(0))});
     const Index rank = (system.values.array() > rounding).count();
     if (rank == 0) return Matrix<Scalar>::Zero(d, 1);
-    Matrix<Scalar> result(d, rank);
-    for (Index p = d - rank; p < d; ++p) {
-      result.col(p - d + rank) = units.cwiseProduct(system.vectors.col(p)) * Scalar(sqrt(system.values(p)));
-    }
-    return result;
+    return units.asDiagonal() * system.vectors.rightCols(rank) * system.values.tail(rank).cwiseSqrt().asDiagonal();
   }
 
   const Scalar float_epsilon_ = Scalar(epsilon<float>());

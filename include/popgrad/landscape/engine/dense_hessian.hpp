@@ -142,11 +142,11 @@ Matrix<Scalar> dense_hessian(const Sums& sums, const Coordinates& coordinates) {
   const Index rows = coordinates.rows();
   Matrix<Scalar> hessian(rows * sums.students(), rows * sums.students());
   if (hessian.size() == 0) return hessian;
-  sums.for_each_student(rows * rows, [&](Index i, const Scalar* e) {
+  sums.for_each_student(rows * rows, [&](Index i, const auto& e) {
     using Block = HessianBlock<Scalar, Coordinates, Sums::weights_only>;
     // One term for each neuron, one more for the student itself, and one for the constant.
-    Block diagonal(coordinates, e, sums.neurons() + 2);
-    Block other(coordinates, e, 1);
+    Block diagonal(coordinates, e.data(), sums.neurons() + 2);
+    Block other(coordinates, e.data(), 1);
     sums.visit_hessian(i, [&](Index j, const HessianTerm<Scalar>& term, const Vector<Scalar>& n) {
       if (j > i) return;
       (j == i ? diagonal : other).add(term, n);

@@ -41,7 +41,7 @@ class DifferenceLoss {
  public:
   explicit DifferenceLoss(const Residual<Scalar>& residual)
       : u_(polar(residual.neurons)),
-        masses_(entrywise_product(residual.top, u_.norms)),
+        masses_(residual.top.cwiseProduct(u_.norms)),
         offsets_(u_.directions.rows(), u_.directions.cols()),
         spreads_(masses_.size()),
         along_(masses_.size()),
@@ -61,7 +61,7 @@ class DifferenceLoss {
       Real mass;
       Real length;
       for (const Index p : cluster.members) {
-        const bool is_reversed = inner_product(direction(p), residual.neurons.col(p)) < 0;
+        const bool is_reversed = pairwise_dot(direction(p), residual.neurons.col(p)) < 0;
         const Real top = residual.top(p);
         Real square;
         for (Index k = 0; k < d; ++k) {
@@ -81,10 +81,10 @@ class DifferenceLoss {
         cluster.moment(k) = static_cast<Scalar>(aligned[k] - share * residual.neurons(k, cluster.members[0]));
       }
       cluster.mass = static_cast<Scalar>(mass);
-      cluster.spread = norm_of(cluster.moment);
+      cluster.spread = pairwise_norm(cluster.moment);
     }
     for (Index k = 0; k < d; ++k) linear_(k) = static_cast<Scalar>(linear[k]);
-    linear_terms_ = norm_of(linear_);
+    linear_terms_ = pairwise_norm(linear_);
   }
 
   Estimate<Scalar> estimate() {
@@ -97,12 +97,14 @@ class DifferenceLoss {
       for (std::size_t b = 0; b < a; ++b) add_pair_of_clusters(clusters_[a], clusters_[b], row);
       add_own_pairs(clusters_[a], row);
       even.add(2 * row.value, 2 * row.error);
-      size += std::abs(clusters_[a].mass) + norm_of(clusters_[a].moment);
+      size += std::abs(clusters_[a].mass) + pairwise_norm(clusters_[a].moment);
       uncertainty += clusters_[a].uncertainty();
     }
     const auto product_error = [eps](Scalar value, Scalar doubt) { return (value + eps * doubt) * eps * doubt; };
-    return {inner_product(linear_, linear_) / 8 + even.value / (4 * pi<Scalar>()),
-            (product_error(norm_of(linear_), linear_terms_) + product_error(size, uncertainty) + eps * even.error) / 4};
+    return {
+        pairwise_dot(linear_, linear_) / 8 + even.value / (4 * pi<Scalar>()),
+        (product_error(pairwise_norm(linear_), linear_terms_) + product_error(size, uncertainty) + eps * even.error) /
+            4};
   }
 
  private:
@@ -127,7 +129,7 @@ class DifferenceLoss {
       Cluster* nearest = nullptr;
       Scalar best = p < students ? Scalar(0.9) : 1 - 64 * epsilon<Scalar>();
       for (Cluster& cluster : clusters_) {
-        const Scalar cosine = std::abs(inner_product(direction(p), direction(cluster.members[0])));
+        const Scalar cosine = std::abs(pairwise_dot(direction(p), direction(cluster.members[0])));
         if (cosine > best) {
           best = cosine;
           nearest = &cluster;
@@ -149,27 +151,25 @@ class DifferenceLoss {
     cluster.moment.setZero(v.size());
     for (const Index p : cluster.members) {
       const Scalar top = residual.top(p);
-      const Scalar lambda = inner_product(residual.neurons.col(p), v) / inner_product(v, v);
+      const Scalar lambda = pairwise_dot(residual.neurons.col(p), v) / pairwise_dot(v, v);
       for (Index k = 0; k < v.size(); ++k) delta(k) = std::fma(-lambda, v(k), residual.neurons(k, p));
       signed_share += Wide<Scalar>(top) * lambda;
       share += Wide<Scalar>(top) * std::abs(lambda);
-      add_multiple(linear_, top, delta);
+      linear_ += delta * top;
 
       // |u| − |λ v|
-      const Scalar excess = (2 * lambda * inner_product(v, delta) + inner_product(delta, delta)) /
+      const Scalar excess = (2 * lambda * pairwise_dot(v, delta) + pairwise_dot(delta, delta)) /
                             (u_.norms(p) + std::abs(lambda) * length);
       const Scalar sign = std::copysign(Scalar(1), lambda);
-      for (Index k = 0; k < v.size(); ++k) {
-        u_.directions(k, p) *= sign;
-        offsets_(k, p) = (sign * delta(k) - excess * u_.directions(k, anchor)) / u_.norms(p);
-      }
-      spreads_(p) = norm_of(delta) / u_.norms(p);
+      u_.directions.col(p) *= sign;
+      offsets_.col(p) = (delta * sign - direction(anchor) * excess) / u_.norms(p);
+      spreads_(p) = pairwise_norm(delta) / u_.norms(p);
       cluster.mass += top * excess;
-      add_multiple(cluster.moment, masses_(p), offsets_.col(p));
+      cluster.moment += offsets_.col(p) * masses_(p);
       cluster.spread += std::abs(masses_(p)) * spreads_(p);
     }
     cluster.mass += static_cast<Scalar>(share) * length;
-    add_multiple(linear_, static_cast<Scalar>(signed_share), v);
+    linear_ += v * static_cast<Scalar>(signed_share);
     linear_terms_ += std::abs(static_cast<Scalar>(signed_share)) * length + cluster.spread;
   }
 
@@ -177,11 +177,11 @@ class DifferenceLoss {
     const auto z_a = direction(a.members[0]);
     const auto z_b = direction(b.members[0]);
     const Angle<Scalar> base = angle_between(z_a, z_b);
-    const Scalar slope = pi<Scalar>() / 2 - base.theta;
-    const Scalar across_a = inner_product(z_b, a.moment);
-    const Scalar across_b = inner_product(z_a, b.moment);
-    sum.value += a.mass * b.mass * (slope * base.cosine + base.sine) +
-                 slope * (a.mass * across_b + b.mass * across_a + inner_product(a.moment, b.moment));
+    const Scalar derivative = pi<Scalar>() / 2 - base.theta;  // g′
+    const Scalar across_a = pairwise_dot(z_b, a.moment);
+    const Scalar across_b = pairwise_dot(z_a, b.moment);
+    sum.value += a.mass * b.mass * (derivative * base.cosine + base.sine) +
+                 derivative * (a.mass * across_b + b.mass * across_a + pairwise_dot(a.moment, b.moment));
 
     // g″, whose relative error is about ε g″. Between nearly parallel lines it is of no use, and 0 leaves it out.
     const Scalar curvature = base.sine > Scalar(1e-3) ? 1 / base.sine : 0;
@@ -193,7 +193,7 @@ class DifferenceLoss {
     // Sets x for the members of b, or y for those of a.
     const auto project = [&](const Cluster& own, const Cluster& other) {
       for (const Index p : own.members) {
-        const Scalar x = along_(p) = spreads_(p) == 0 ? 0 : inner_product(direction(other.members[0]), offsets_.col(p));
+        const Scalar x = along_(p) = spreads_(p) == 0 ? 0 : pairwise_dot(direction(other.members[0]), offsets_.col(p));
         add_quadratic(other.mass * masses_(p) * x * x / 2,
                       other.uncertainty() * std::abs(masses_(p)) * spreads_(p) * spreads_(p));
       }
@@ -206,7 +206,7 @@ class DifferenceLoss {
         const Scalar spread = spreads_(p) + spreads_(q);
         if (spread == 0) continue;
         const Scalar weight = masses_(p) * masses_(q);
-        const Scalar w = spreads_(p) == 0 || spreads_(q) == 0 ? 0 : inner_product(offsets_.col(p), offsets_.col(q));
+        const Scalar w = spreads_(p) == 0 || spreads_(q) == 0 ? 0 : pairwise_dot(offsets_.col(p), offsets_.col(q));
         const Scalar change = along_(p) + along_(q) + w;
         add_quadratic(weight * w * (change - w / 2), std::abs(weight) * spreads_(p) * spreads_(q) * spread);
         if (curvature > 0 && std::abs(change) <= base.sine * base.sine / 32) {
@@ -224,13 +224,13 @@ class DifferenceLoss {
 
   /// Half of a cluster's terms with itself. Here θ₀ = 0, and the chord η_p − η_q gives θ to its own last digit.
   void add_own_pairs(const Cluster& cluster, Estimate<Scalar>& sum) const {
-    const Scalar length = distance_between(cluster.moment, direction(cluster.members[0]), -cluster.mass);
+    const Scalar length = pairwise_norm(cluster.moment + direction(cluster.members[0]) * cluster.mass);
     sum.value += pi<Scalar>() / 4 * length * length;
     for (const Index p : cluster.members) {
       for (const Index q : cluster.members) {
         if (q == p) break;
-        const Angle<Scalar> angle = angle_from_chords<Scalar>(distance_between(offsets_.col(p), offsets_.col(q)),
-                                                              distance_between(direction(p), direction(q), -1));
+        const Angle<Scalar> angle = angle_from_chords<Scalar>(pairwise_norm(offsets_.col(p) - offsets_.col(q)),
+                                                              pairwise_norm(direction(p) + direction(q)));
         const Scalar weight = masses_(p) * masses_(q);
         sum.add(weight * first_order_remainder(angle, angle.theta),
                 std::abs(weight) * angle.theta * angle.theta * (spreads_(p) + spreads_(q)));

@@ -110,8 +110,7 @@ class PairSums {
       for (Index q = 0; q < p; ++q) row += top_(q) * moments(p, q, Need::loss, unused).value;
       rows(p) = top_(p) * row;
     });
-    Scalar total(0);
-    for (Index p = 0; p < rows.size(); ++p) total += rows(p);
+    Scalar total = rows.sum();
     if constexpr (!weights_only) {
       if (constant_ != 0) total += constant_ * (neurons_mean() + constant_ / 2);
     }
@@ -152,15 +151,13 @@ class PairSums {
   Matrix<Scalar> hessian_times(const MatrixView<Scalar>& moves) const {
     const Index d = dimension();
     Matrix<Scalar> product = Matrix<Scalar>::Zero(moves.rows(), moves.cols());
-    for_each_student(10 * d, [&](Index i, const Scalar* e) {
+    for_each_student(10 * d, [&](Index i, const auto& e) {
       visit_hessian(i, [&](Index j, const HessianTerm<Scalar>& term, const Vector<Scalar>& n) {
-        const Scalar* const move = moves.data() + j * moves.outerStride();
-        const PairComponents<Scalar> image = term.template times<weights_only>(
-            {sum_of_products(e, move, d), sum_of_products(n.data(), move, d), weights_only ? Scalar(0) : moves(d, j),
-             weights_only ? Scalar(0) : moves(d + 1, j)});
-        add_multiple(&product(0, i), term.inner.mean, move, d);
-        add_multiple(&product(0, i), image.e, e, d);
-        add_multiple(&product(0, i), image.n, n.data(), d);
+        const auto move = moves.col(j).head(d);
+        const PairComponents<Scalar> image =
+            term.template times<weights_only>({e.dot(move), n.dot(move), weights_only ? Scalar(0) : moves(d, j),
+                                               weights_only ? Scalar(0) : moves(d + 1, j)});
+        product.col(i).head(d) += move * term.inner.mean + e * image.e + n * image.n;
         if constexpr (!weights_only) {
           product(d, i) += image.top;
           product(d + 1, i) += image.bias;
@@ -178,7 +175,7 @@ class PairSums {
     parallel_for(count, worth_threads(pairs * (kernel_.cost + cost + 4 * dimension())), body);
   }
 
-  const Scalar* direction(Index p) const { return neurons_.directions.data() + p * dimension(); }
+  auto direction(Index p) const { return neurons_.directions.col(p); }
 
   std::string name_of(Index p) const {
     return p < students_ ? concatenate("student neuron ", p) : concatenate("teacher neuron ", p - students_);
@@ -192,9 +189,9 @@ class PairSums {
     if (norm == Scalar(0) || other_norm == Scalar(0)) {
       angle = {Scalar(pi<Scalar>() / Scalar(2)), Scalar(1), Scalar(0)};
     } else if (p != q) {
-      angle = angle_between<weights_only>(direction(p), direction(q), dimension());
+      angle = angle_between<weights_only>(direction(p), direction(q));
     }
-    if (need != Need::loss) set_normal(direction(p), direction(q), dimension(), angle, normal);
+    if (need != Need::loss) set_normal(direction(p), direction(q), angle, normal);
     if constexpr (weights_only) {
       return kernel_.moments(norm, other_norm, angle, need);
     } else {
@@ -241,19 +238,18 @@ class PairSums {
     const Index d = dimension();
     Matrix<Scalar> result = Matrix<Scalar>::Zero(weights_only ? d : d + 2, students_);
     for_each(students_, 0, [&](Index i) {
-      Scalar* const column = result.data() + i * result.rows();
+      auto weights = result.col(i).head(d);
       Scalar along_self(0);
       terms(i, [&](Index /*q*/, const Scalar& c, const PairMoments<Scalar>& m, const Vector<Scalar>& n) {
-        const Scalar across = c * m.slope.t;
-        for (Index k = 0; k < d; ++k) column[k] += n(k) * across;
+        weights += n * Scalar(c * m.slope.t);
         along_self += c * m.slope.s;
         if constexpr (!weights_only) {
-          column[d] += c * m.value;
-          column[d + 1] += c * m.slope.mean;
+          result(d, i) += c * m.value;
+          result(d + 1, i) += c * m.slope.mean;
         }
       });
-      for (Index k = 0; k < d; ++k) column[k] = (column[k] + neurons_.directions(k, i) * along_self) * top_(i) * unit_;
-      if constexpr (!weights_only) column[d + 1] *= top_(i);
+      weights = (weights + direction(i) * along_self) * top_(i) * unit_;
+      if constexpr (!weights_only) result(d + 1, i) *= top_(i);
     });
     return result;
   }

@@ -6,7 +6,6 @@
 
 #include "popgrad/core/angles.hpp"
 #include "popgrad/core/checks.hpp"
-#include "popgrad/core/submatrices.hpp"
 
 namespace popgrad::detail {
 
@@ -26,16 +25,15 @@ Residual<Scalar> plain_residual(const MatrixView<Scalar>& students, const Matrix
   const Index count = students.cols() + teachers.cols();
   Residual<Scalar> residual{Matrix<Scalar>(students.rows(), count), Vector<Scalar>::Constant(count, Scalar(1)),
                             students.cols()};
-  paste(students, residual.neurons, 0, 0);
-  paste(teachers, residual.neurons, 0, students.cols());
-  for (Index q = students.cols(); q < count; ++q) residual.top(q) = Scalar(-1);
+  residual.neurons << students, teachers;
+  residual.top.tail(teachers.cols()).setConstant(Scalar(-1));
   return residual;
 }
 
 template <class To, class From>
 Residual<To> cast(const Residual<From>& residual) {
-  return {convert_entries<To>(residual.neurons), convert_entries<To>(residual.top), residual.students,
-          convert_entries<To>(residual.biases), To(residual.constant)};
+  return {residual.neurons.template cast<To>(), residual.top.template cast<To>(), residual.students,
+          residual.biases.template cast<To>(), To(residual.constant)};
 }
 
 /// How far from the ends of its scalar's range a norm must stay for sums of norms to be safe.

@@ -110,15 +110,13 @@ class TiledGradient {
   EIGEN_DONT_INLINE static TileScaling<Scalar> careful_scaling(const char* function, const char* name,
                                                                const MatrixView<Scalar>& neurons, Index p, Scalar top,
                                                                Scalar unit, bool& is_safe) {
-    const Index d = neurons.rows();
-    const Scalar* const neuron = neurons.data() + p * neurons.outerStride();
-    if (!all_finite(neuron, d)) check_finite(function, name, neurons);
-    const Scalar largest = largest_entry(neuron, d);
+    if (!neurons.col(p).allFinite()) check_finite(function, name, neurons);
+    const Scalar largest = largest_entry(neurons.col(p));
     if (largest == 0) return {0, 0, 0};
     if (largest > Limits::max() / norm_headroom<Scalar>) is_safe = false;
     const Scalar lift =
         std::ldexp(Scalar(1), -std::clamp(std::ilogb(largest), Limits::min_exponent, -Limits::min_exponent));
-    const Scalar norm = norm_of_combination<Scalar>(lift, neuron, 0, neuron, d);
+    const Scalar norm = pairwise_norm(neurons.col(p) * lift);
     return {lift, 1 / norm, top * (norm / unit / lift)};
   }
 

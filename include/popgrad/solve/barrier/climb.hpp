@@ -16,19 +16,22 @@ Newton<Scalar> climb(const Frame<Scalar>& frame, Matrix<Scalar> point, const Mat
   const Problem<Scalar>& problem = frame.problem();
   const Scalar output = problem.units(point).output;
   const Scalar root_epsilon = sqrt(epsilon<Scalar>());
-  Matrix<Scalar> slope = scaled_gradient(problem, point, slopes);
+  Matrix<Scalar> gradient = scaled_gradient(problem, point, slopes);
   Scalar radius = reach;
   ShiftedFactor<Scalar> factor;
-  for (int n = 0; n < 200 && slope.norm() > root_epsilon * output / 16 && is_smooth_at(problem, point); ++n) {
+  ModeOptions rough;
+  rough.tolerance = 1e-4;
+  rough.max_steps = 200;
+  for (int n = 0; n < 200 && gradient.norm() > root_epsilon * output / 16 && is_smooth_at(problem, point); ++n) {
     ScaledHessian<Scalar> curvature("barrier", problem, point, slopes);
-    const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, {1e-4, 200, {}});
+    const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, rough);
     const Matrix<Scalar> mode = lowest.direction(0, point.rows());
     Matrix<Scalar> reversed = curvature.matrix();
     const Scalar lift = abs(lowest.values(0)) - lowest.values(0);
-    for (Index j = 0; j < point.size(); ++j) reversed.col(j) += stacked(mode) * Scalar(lift * mode(j));
-    Scalar shift = slope.norm() / output;
+    reversed.noalias() += stacked(mode) * lift * stacked(mode).transpose();
+    Scalar shift = gradient.norm() / output;
     while (!factor.compute(reversed, shift)) shift *= 2;
-    Matrix<Scalar> step = factor.solve(mode * Scalar(2 * inner_product(mode, slope)) - slope);
+    Matrix<Scalar> step = factor.solve(mode * Scalar(2 * mode.cwiseProduct(gradient).sum()) - gradient);
 
     // Neither the loss nor the gradient need fall, so a step is judged by how well the Hessian predicts the next
     // gradient.
@@ -37,10 +40,10 @@ Newton<Scalar> climb(const Frame<Scalar>& frame, Matrix<Scalar> point, const Mat
       if (step.norm() > radius) step *= radius / step.norm();
       const Matrix<Scalar> trial = moved(problem, point, step, slopes);
       const Matrix<Scalar> next = scaled_gradient(problem, trial, slopes);
-      const Scalar miss = (next - slope - curvature.times(step)).norm();
-      if (!(miss <= std::max<Scalar>(slope.norm(), lift * step.norm() / 8))) continue;
+      const Scalar miss = (next - gradient - curvature.times(step)).norm();
+      if (!(miss <= std::max<Scalar>(gradient.norm(), lift * step.norm() / 8))) continue;
       point = trial;
-      slope = next;
+      gradient = next;
       break;
     }
     radius = std::min<Scalar>(reach, 2 * radius);

@@ -79,7 +79,7 @@ class String {
       Matrix<Scalar> force = -scaled_gradient(problem_, beads_[n].point, slopes_);
       steepest = std::max<Scalar>(steepest, force.norm());
       const Matrix<Scalar> along = tangent(n);
-      force -= along * inner_product(along, force);
+      force -= along * along.cwiseProduct(force).sum();
       normal = std::max<Scalar>(normal, force.norm());
       accelerate(beads_[n], force, spacing(n) / 4);
     }
@@ -116,9 +116,9 @@ class String {
 
   /// Momentum, which is dropped when it leads uphill. The step grows until the force reverses.
   static void accelerate(Bead& bead, const Matrix<Scalar>& force, const Scalar& longest) {
-    if (inner_product(force, bead.velocity) < Scalar(0)) bead.velocity.setZero();
+    if (force.cwiseProduct(bead.velocity).sum() < Scalar(0)) bead.velocity.setZero();
     const bool is_held = bead.velocity.norm() >= Scalar(0.9) * longest;
-    bead.step *= Scalar(inner_product(force, bead.force) < Scalar(0) ? 0.7 : is_held ? 1 : 1.02);
+    bead.step *= Scalar(force.cwiseProduct(bead.force).sum() < Scalar(0) ? 0.7 : is_held ? 1 : 1.02);
     bead.force = force;
     bead.velocity = bead.velocity * Scalar(0.9) + force * bead.step;
     if (bead.velocity.norm() > longest) bead.velocity *= longest / bead.velocity.norm();

@@ -26,13 +26,13 @@ class Steps<GradientDescent, Scalar> final : public Stepper<Scalar> {
         step_(step),
         steps_(row_steps(frame, step)),
         longest_(largest_entry(steps_)),
-        is_uniform_(is_all(steps_, longest_)) {}
+        is_uniform_((steps_.array() == longest_).all()) {}
 
   Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& gradient, const Scalar& norm) override {
     if (is_uniform_) {
-      add_multiple(point, -longest_, gradient);
+      point -= gradient * longest_;
     } else {
-      add_multiple(point, -1, times_steps(gradient, steps_));
+      point -= steps_.asDiagonal() * gradient;
     }
     return {longest_ * norm};
   }

@@ -32,19 +32,19 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
         radius_(problem_.units(frame.start()).output / Scalar(4 * std::max<Index>(1, frame.start().cols()))),
         is_dense_(frame.start().size() <= 64) {}
 
-  Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& gradient, const Scalar& /*norm*/) override {
+  Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& unscaled, const Scalar& /*norm*/) override {
     if (is_escaping(point)) return {Scalar(0), Status::unresolved};
     const Units<Scalar> units = problem_.units(point);
     const Matrix<Scalar>& slopes = units.typical_slopes;
-    const Matrix<Scalar> slope = over_slopes(gradient, slopes);
+    const Matrix<Scalar> gradient = over_slopes(unscaled, slopes);
     const bool is_smooth = is_smooth_at(problem_, point);
     ScaledHessian<Scalar> curvature("descend", problem_, point, slopes);
-    while (radius_ > epsilon<Scalar>() * units.output && slope.norm() > epsilon<Scalar>() * units.output / 16) {
+    while (radius_ > epsilon<Scalar>() * units.output && gradient.norm() > epsilon<Scalar>() * units.output / 16) {
       // At a kink there is no Hessian, and the model is linear.
       const Matrix<Scalar> step =
-          is_smooth ? model_step(curvature, slope, units) : slope * Scalar(-radius_ / slope.norm());
+          is_smooth ? model_step(curvature, gradient, units) : gradient * Scalar(-radius_ / gradient.norm());
       const Matrix<Scalar> change = is_smooth ? curvature.times(step) : Matrix<Scalar>(step * Scalar(0));
-      const Scalar predicted = -inner_product(slope, step) - inner_product(step, change) / 2;
+      const Scalar predicted = -gradient.cwiseProduct(step).sum() - step.cwiseProduct(change).sum() / 2;
       const Scalar length = step.norm();
       Matrix<Scalar> trial = moved<Scalar>(problem_, point, step, slopes);
 
@@ -58,7 +58,8 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
         // Simpson's rule on the gradient keeps the digits that a difference of losses would lose.
         const Matrix<Scalar> middle =
             scaled_gradient(problem_, moved<Scalar>(problem_, point, step / Scalar(2), slopes), slopes);
-        decrease = -inner_product(slope + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes), step) / 6;
+        decrease =
+            -(gradient + middle * Scalar(4) + scaled_gradient(problem_, trial, slopes)).cwiseProduct(step).sum() / 6;
       }
       const Scalar agreement = predicted > Scalar(0) ? Scalar(decrease / predicted) : Scalar(0);
       if (agreement > Scalar(0.75)) radius_ = std::min<Scalar>(std::max<Scalar>(radius_, 2 * length), units.output);
@@ -77,8 +78,11 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
     if (at.is_global() || !is_smooth_at(problem_, point)) return none;
     ScaledHessian<Scalar> curvature("descend", problem_, point, at.units.typical_slopes);
     const Scalar zero = root_epsilon() + 8 * at.relative_gradient;
-    if (point.size() <= largest_dense_size && ShiftedFactor<Scalar>().compute(curvature.matrix(), zero)) return none;
-    const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, {static_cast<double>(root_epsilon()), 1000, {}});
+    if (point.size() <= largest_factored_size && ShiftedFactor<Scalar>().compute(curvature.matrix(), zero)) return none;
+    ModeOptions options;
+    options.tolerance = static_cast<double>(root_epsilon());
+    options.max_steps = 1000;
+    const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, options);
     const Scalar bend = -lowest.values(0);
     if (!(bend > zero)) return none;
     const Matrix<Scalar> mode = lowest.direction(0, point.rows());
@@ -98,9 +102,6 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   }
 
  private:
-  /// Beyond this the Hessian and its factor would take over 400 MB.
-  static constexpr Index largest_dense_size = 4096;
-
   static Scalar root_epsilon() {
     using std::sqrt;
     return sqrt(epsilon<Scalar>());
@@ -123,19 +124,20 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   }
 
   /// By products, until those of one step cost more than a factorisation would.
-  Matrix<Scalar> model_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& slope, const Units<Scalar>& units) {
+  Matrix<Scalar> model_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& gradient,
+                            const Units<Scalar>& units) {
     using std::sqrt;
-    const Scalar relative = slope.norm() / units.output;
+    const Scalar relative = gradient.norm() / units.output;
     if (!is_dense_) {
       const Index size = curvature.size();
-      const bool may_factorise = size <= largest_dense_size;
+      const bool may_factorise = size <= largest_factored_size;
       const Index products = may_factorise ? curvature.rows() * (1 + size / 400) : 2000;
       Matrix<Scalar> step;
       const Scalar share = std::min<Scalar>(Scalar(0.1), sqrt(relative));
-      if (truncated_step(curvature, slope, radius_, share, products, step) || !may_factorise) return step;
+      if (truncated_step(curvature, gradient, radius_, share, products, step) || !may_factorise) return step;
       is_dense_ = true;
     }
-    return exact_(curvature.matrix(), slope, radius_, relative / 100 + 64 * epsilon<Scalar>());
+    return exact_(curvature.matrix(), gradient, radius_, relative / 100 + 64 * epsilon<Scalar>());
   }
 
   Move<Scalar> accept(Matrix<Scalar>& point, Matrix<Scalar>& trial, const std::optional<Scalar>& loss) {

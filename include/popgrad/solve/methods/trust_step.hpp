@@ -1,9 +1,8 @@
 /// The step p of least g·p + ½ pᵀH p within a radius, approximately.
 #pragma once
 
-#include <Eigen/Cholesky>
-
 #include "popgrad/solve/shared/scaled_hessian.hpp"
+#include "popgrad/solve/shared/shifted_factor.hpp"
 
 namespace popgrad::detail {
 
@@ -11,7 +10,7 @@ namespace popgrad::detail {
 template <class Scalar>
 Scalar length_to_boundary(const Matrix<Scalar>& from, const Matrix<Scalar>& direction, const Scalar& radius) {
   using std::sqrt;
-  const Scalar along = inner_product(from, direction);
+  const Scalar along = from.cwiseProduct(direction).sum();
   const Scalar room = std::max<Scalar>(Scalar(0), radius * radius - from.squaredNorm());
   const Scalar root = sqrt(along * along + direction.squaredNorm() * room);
   return along > Scalar(0) ? Scalar(room / (root + along)) : Scalar((root - along) / direction.squaredNorm());
@@ -29,7 +28,7 @@ bool truncated_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& grad
   const Scalar enough = share * share * square;
   for (Index n = 0; n < products && square > enough; ++n) {
     const Matrix<Scalar> image = curvature.times(direction);
-    const Scalar form = inner_product(direction, image);
+    const Scalar form = direction.cwiseProduct(image).sum();
     const Scalar longest = length_to_boundary(step, direction, radius);
     if (!(form * longest > square)) {
       step += direction * longest;
@@ -42,29 +41,6 @@ bool truncated_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& grad
   }
   return square <= enough;
 }
-
-/// Cholesky's factor of H + shift · I, for directions that are shaped like a point.
-template <class Scalar>
-class ShiftedFactor {
- public:
-  /// Returns false if that matrix is not positive definite.
-  bool compute(const Matrix<Scalar>& hessian, const Scalar& shift) {
-    shifted_ = hessian;
-    shifted_.diagonal().array() += shift;
-    return cholesky_.compute(shifted_).info() == Eigen::Success;
-  }
-
-  Matrix<Scalar> solve(Matrix<Scalar> direction) const {
-    Vector<Scalar> column = stacked(direction);
-    cholesky_.solveInPlace(column);
-    stacked(direction) = column;
-    return direction;
-  }
-
- private:
-  Matrix<Scalar> shifted_;
-  Eigen::LLT<Matrix<Scalar>> cholesky_;
-};
 
 /// p = −(H + λ I)⁻¹ g, with λ found by Newton's method on 1/‖p‖ (Moré and Sorensen, 1983). The radius is met only
 /// roughly, so that the last step's λ often serves again.
@@ -88,7 +64,7 @@ class ExactStep {
       }
       step = -factor_.solve(gradient);
       const Scalar length = step.norm();
-      next = shift_ + length * length / inner_product(step, factor_.solve(step)) * (length - radius) / radius;
+      next = shift_ + length * length / step.cwiseProduct(factor_.solve(step)).sum() * (length - radius) / radius;
       if (length > Scalar(1.25) * radius) {
         lower = shift_;
         continue;
@@ -98,7 +74,7 @@ class ExactStep {
       // If H has an eigenvalue near −λ whose direction g hardly meets, no λ gives a step that is long enough.
       const Scalar lowest = lowest_curvature(gradient) - shift_;
       if (lowest < -std::max<Scalar>(shift_ / 2, least)) {
-        if (inner_product(mode_, step) < Scalar(0)) mode_ = -mode_;
+        if (mode_.cwiseProduct(step).sum() < Scalar(0)) mode_ = -mode_;
         return step + mode_ * length_to_boundary(step, mode_, radius);
       }
       lower = std::max<Scalar>(lower, -lowest);
@@ -116,7 +92,7 @@ class ExactStep {
     Scalar quotient(0);
     for (int n = 0; n < 3; ++n) {
       const Matrix<Scalar> image = factor_.solve(mode_);
-      quotient = inner_product(image, mode_) / image.squaredNorm();
+      quotient = image.cwiseProduct(mode_).sum() / image.squaredNorm();
       mode_ = image / image.norm();
     }
     return quotient;

@@ -58,30 +58,20 @@ Vector<Scalar> tangent_eigenvalues(const char* function, const Problem<Scalar>& 
   Index first = 0;
   while (first < kept && all(first) + all(first + normals) < Scalar(0)) ++first;
   for (Index n = first; n < kept; ++n) all(n) = all(n + normals);
-  return rows_of(all, 0, kept);
+  return all.head(kept);
 }
 
 /// Adds the eigenvalues of the rows that the frame left out, each of which has the K × K Hessian of the spare row.
 template <class Scalar>
 Vector<Scalar> with_hidden_rows(const Frame<Scalar>& frame, const Vector<Scalar>& eigenvalues,
                                 const Matrix<Scalar>& hessian) {
-  const Index rows = frame.start().rows();
-  const Index students = frame.hidden_rows() > 0 ? frame.start().cols() : 0;
-  Matrix<Scalar> spare(students, students);
-  for (Index j = 0; j < students; ++j) {
-    for (Index i = 0; i < students; ++i)
-      spare(i, j) = hessian(i * rows + frame.spare_row(), j * rows + frame.spare_row());
-  }
-  const Vector<Scalar> repeated = symmetric_eigenvalues(spare, "classify");
-  Vector<Scalar> all(eigenvalues.size() + frame.hidden_rows() * students);
-  const Scalar* next = eigenvalues.data();
-  const Scalar* const end = next + eigenvalues.size();
-  Scalar* place = all.data();
-  for (Index i = 0; i < students; ++i) {
-    while (next != end && *next <= repeated(i)) *place++ = *next++;
-    place = std::fill_n(place, frame.hidden_rows(), repeated(i));
-  }
-  std::copy(next, end, place);
+  if (frame.hidden_rows() == 0) return eigenvalues;
+  const auto spare = Eigen::seqN(frame.spare_row(), frame.start().cols(), frame.start().rows());
+  const Matrix<Scalar> repeated =
+      symmetric_eigenvalues<Scalar>(hessian(spare, spare), "classify").transpose().replicate(frame.hidden_rows(), 1);
+  const auto hidden = stacked(repeated);
+  Vector<Scalar> all(eigenvalues.size() + hidden.size());
+  std::merge(eigenvalues.begin(), eigenvalues.end(), hidden.begin(), hidden.end(), all.begin());
   return all;
 }
 

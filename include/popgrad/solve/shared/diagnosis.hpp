@@ -8,15 +8,6 @@
 
 namespace popgrad::detail {
 
-/// Row r of the gradient times steps(r).
-template <class Scalar>
-Matrix<Scalar> times_steps(Matrix<Scalar> gradient, const Vector<Scalar>& steps) {
-  for (Index i = 0; i < gradient.cols(); ++i) {
-    for (Index r = 0; r < gradient.rows(); ++r) gradient(r, i) *= steps(r);
-  }
-  return gradient;
-}
-
 /// The largest step · curvature that a few more steps from `point` meet, by secants. Rounding noise does not count.
 template <class Scalar>
 Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> point, const Vector<Scalar>& steps) {
@@ -27,12 +18,12 @@ Scalar largest_step_curvature(const Problem<Scalar>& problem, Matrix<Scalar> poi
   Scalar largest(0);
   for (int n = 0; n < 64 && largest < Scalar(2); ++n) {
     if (scaled_norm(gradient, units.slopes) <= Scalar(64) * epsilon<Scalar>() * units.output) break;
-    const Matrix<Scalar> move = times_steps(gradient, steps);
-    add_multiple(point, -1, move);
-    if (!is_finite(norm_of(point))) return std::numeric_limits<Scalar>::infinity();
+    const Matrix<Scalar> move = steps.asDiagonal() * gradient;
+    point -= move;
+    if (!is_finite(point.norm())) return std::numeric_limits<Scalar>::infinity();
     problem.retract(point);
     problem.gradient(point, next);
-    const Scalar product = inner_product(plus_multiple(gradient, -1, next), move) / inner_product(gradient, move);
+    const Scalar product = (gradient - next).cwiseProduct(move).sum() / gradient.cwiseProduct(move).sum();
     if (!(product <= largest)) largest = product;
     gradient.swap(next);
   }
@@ -51,9 +42,9 @@ Scalar ordinary_norm(const Problem<Scalar>& problem, const Matrix<Scalar>& start
 template <class Scalar>
 Index outgrown_neuron(const Frame<Scalar>& frame, const Matrix<Scalar>& point) {
   if (point.size() == 0) return -1;
-  const Vector<Scalar> norms = column_norms(point);
-  const Index longest = index_of_largest(norms);
-  return norms(longest) > 16 * ordinary_norm(frame.problem(), frame.start()) ? longest : -1;
+  Index longest = 0;
+  const Scalar norm = column_norms(point).maxCoeff(&longest);
+  return norm > 16 * ordinary_norm(frame.problem(), frame.start()) ? longest : -1;
 }
 
 template <class Scalar>
@@ -82,13 +73,13 @@ Index escaping_neuron(const Problem<Scalar>& problem, const Matrix<Scalar>& star
   Matrix<Scalar> gradient = end;
   Matrix<Scalar> next = end;
   problem.gradient(end, gradient);
-  const Matrix<Scalar> move = times_steps(gradient, steps);
-  problem.gradient(plus_multiple(end, -1, move), next);
-  const Scalar decay = Scalar(count) * (1 - norm_of(next) / norm_of(gradient));
+  const Matrix<Scalar> move = steps.asDiagonal() * gradient;
+  problem.gradient(end - move, next);
+  const Scalar decay = Scalar(count) * (1 - next.norm() / gradient.norm());
   if (!(decay > Scalar(0.3) && decay < Scalar(1.3))) return -1;
   for (Index i = 0; i < end.cols(); ++i) {
-    const Scalar norm = norm_of(end.col(i));
-    const Scalar growth = -Scalar(count) * inner_product(end.col(i), move.col(i)) / (norm * norm);
+    const Scalar norm = end.col(i).norm();
+    const Scalar growth = -Scalar(count) * end.col(i).dot(move.col(i)) / (norm * norm);
     if (norm > 2 * ordinary && growth > Scalar(0.02)) return i;
   }
   return -1;

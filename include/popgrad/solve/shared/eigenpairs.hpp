@@ -28,12 +28,27 @@ struct Eigenpairs {
   Scalar largest{};          ///< about ‖H‖
   Status status = Status::converged;
 
-  Matrix<Scalar> direction(Index n, Index rows) const {
-    Matrix<Scalar> result = columns_of(vectors, n, 1);
-    result.resize(rows, vectors.rows() / rows);
-    return result;
-  }
+  Matrix<Scalar> direction(Index n, Index rows) const { return vectors.col(n).reshaped(rows, vectors.rows() / rows); }
 };
+
+/// Makes `direction`, stacked, a unit vector orthogonal to the columns of `basis`, which are orthonormal. Returns false
+/// if it lies in their span to rounding: if a second pass still shortens it (Kahan's test).
+template <class Basis, class Scalar>
+bool orthonormalise(const Basis& basis, Matrix<Scalar>& direction) {
+  Scalar norm = direction.norm();
+  for (int pass = 0; pass < 2 && norm > Scalar(0); ++pass) {
+    direction /= norm;
+    const Vector<Scalar> along = basis.transpose() * stacked(direction);
+    stacked(direction).noalias() -= basis * along;
+    norm = direction.norm();
+    // A remainder this short is far below rounding, and its squares could underflow.
+    if (norm < epsilon<Scalar>() * epsilon<Scalar>()) return false;
+    if (norm < Scalar(0.7)) continue;
+    direction /= norm;
+    return true;
+  }
+  return false;
+}
 
 /// The locally optimal block conjugate gradient method (Knyazev, 2001), with an orthonormal basis (Hetmaniuk and
 /// Lehoucq, 2006). Each step minimises the Rayleigh quotients over the modes, their last moves and their residuals. A
@@ -53,7 +68,7 @@ class BlockEigensolver {
     std::mt19937_64 engine(1);
     while (used_ < block_) extend(random_entries<Scalar>(curvature_.rows(), curvature_.columns(), engine));
     Eigenpairs<Scalar> found;
-    found.typical = inner_product(basis_.col(0), images_.col(0));
+    found.typical = basis_.col(0).dot(images_.col(0));
     found.residuals.resize(block_);
     Matrix<Scalar> residual(curvature_.rows(), curvature_.columns());
     for (Index step = 0;; ++step) {
@@ -61,11 +76,10 @@ class BlockEigensolver {
       found.largest = std::max<Scalar>(found.largest, largest_entry(found.values));
       const Scalar allowed = tolerance_or_default<Scalar>(options.tolerance) * found.largest;
       for (Index j = 0; j < block_; ++j) {
-        std::copy_n(&images_(0, j), residual.size(), residual.data());
-        add_multiple(residual, -found.values(j), basis_.col(j));
-        found.residuals(j) = norm_of(residual);
+        stacked(residual) = images_.col(j) - basis_.col(j) * found.values(j);
+        found.residuals(j) = residual.norm();
         if (found.residuals(j) > allowed) extend(residual);
-        if (j + 1 == count_ && largest_entry(found.residuals.data(), count_) <= allowed)
+        if (j + 1 == count_ && found.residuals.head(count_).maxCoeff() <= allowed)
           return finished(found, Status::converged);
       }
       if (step == options.max_steps) return finished(found, Status::step_limit);
@@ -77,39 +91,36 @@ class BlockEigensolver {
  private:
   void extend(Matrix<Scalar> direction) {
     curvature_.project(direction);
-    if (!orthonormalise(basis_, used_, direction)) return;
+    if (!orthonormalise(basis_.leftCols(used_), direction)) return;
     const Matrix<Scalar> image = curvature_.times(direction);
     check_finite(curvature_.function(), "hessian_times", image);
-    std::copy_n(direction.data(), direction.size(), &basis_(0, used_));
-    std::copy_n(image.data(), image.size(), &images_(0, used_++));
+    basis_.col(used_) = stacked(direction);
+    images_.col(used_++) = stacked(image);
   }
 
   /// Leaves the best modes in the first columns, and after them what else their moves span. Returns the Ritz values.
   Vector<Scalar> rayleigh_ritz() {
-    Matrix<Scalar> reduced = Matrix<Scalar>::Zero(used_, used_);
-    for (Index j = 0; j < used_; ++j) {
-      for (Index i = j; i < used_; ++i) reduced(i, j) = inner_product(basis_.col(i), images_.col(j));
-    }
+    const Matrix<Scalar> reduced = basis_.leftCols(used_).transpose() * images_.leftCols(used_);
     Eigensystem<Scalar> small = symmetric_eigensystem(reduced, curvature_.function());
     Index kept = block_;
     for (Index j = 0; j < block_ && kept < used_; ++j) {
-      Matrix<Scalar> move = columns_of(small.vectors, j, 1);
-      std::fill_n(move.data(), block_, Scalar(0));
-      if (orthonormalise(small.vectors, kept, move)) paste(move, small.vectors, 0, kept++);
+      Matrix<Scalar> move = small.vectors.col(j);
+      move.topRows(block_).setZero();
+      if (orthonormalise(small.vectors.leftCols(kept), move)) small.vectors.col(kept++) = stacked(move);
     }
-    const Matrix<Scalar> weights = columns_of(small.vectors, 0, kept);
-    paste(combinations_of(basis_, weights), basis_, 0);
-    paste(combinations_of(images_, weights), images_, 0);
+    basis_.leftCols(kept) = basis_.leftCols(used_) * small.vectors.leftCols(kept);
+    images_.leftCols(kept) = images_.leftCols(used_) * small.vectors.leftCols(kept);
     used_ = kept;
     return small.values;
   }
 
-  Eigenpairs<Scalar> finished(Eigenpairs<Scalar> found, Status status) const {
-    found.values = rows_of(found.values, 0, count_);
-    found.residuals = rows_of(found.residuals, 0, count_);
-    found.vectors = columns_of(basis_, 0, count_);
-    found.status = status;
-    return found;
+  Eigenpairs<Scalar> finished(const Eigenpairs<Scalar>& found, Status status) const {
+    return {found.values.head(count_),
+            basis_.leftCols(count_),
+            found.residuals.head(count_),
+            found.typical,
+            found.largest,
+            status};
   }
 
   ScaledHessian<Scalar>& curvature_;
@@ -123,11 +134,10 @@ class BlockEigensolver {
 template <class Scalar>
 Eigenpairs<Scalar> eigenpairs_of_matrix(ScaledHessian<Scalar>& curvature, Index count) {
   const Eigensystem<Scalar> all = symmetric_eigensystem(curvature.matrix_with_normals_last(), curvature.function());
-  const Vector<Scalar> values = rows_of(all.values, 0, curvature.dimension());
-  Eigenpairs<Scalar> found{
-      rows_of(values, 0, count), columns_of(all.vectors, 0, count), {}, values.mean(), largest_entry(values)};
-  Matrix<Scalar> residuals = combinations_of(curvature.matrix(), found.vectors);
-  for (Index j = 0; j < count; ++j) add_multiple(residuals.col(j), -values(j), found.vectors.col(j));
+  const Vector<Scalar> values = all.values.head(curvature.dimension());
+  Eigenpairs<Scalar> found{values.head(count), all.vectors.leftCols(count), {}, values.mean(), largest_entry(values)};
+  Matrix<Scalar> residuals = curvature.matrix() * found.vectors;
+  residuals -= found.vectors * found.values.asDiagonal();
   found.residuals = column_norms(residuals);
   return found;
 }

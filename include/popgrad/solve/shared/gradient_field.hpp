@@ -1,12 +1,12 @@
 /// The gradient flow as a vector field, and one run of the integrator on it.
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 
 #include "popgrad/core/integrator.hpp"
 #include "popgrad/solve/shared/frame.hpp"
 #include "popgrad/solve/shared/scaled_hessian.hpp"
+#include "popgrad/solve/shared/shifted_factor.hpp"
 
 namespace popgrad::detail {
 
@@ -17,7 +17,7 @@ class GradientField final : public VectorField<Scalar> {
   GradientField(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Vector<Scalar>& rates)
       : problem_(problem),
         rates_(rates.replicate(1, start.cols())),
-        has_hessian_(start.size() <= largest_implicit_size) {}
+        has_hessian_(start.size() <= largest_factored_size) {}
 
   void velocity(const Matrix<Scalar>& point, Matrix<Scalar>& result) override {
     problem_.gradient(point, result);
@@ -76,28 +76,16 @@ class GradientField final : public VectorField<Scalar> {
   }
 
   /// shift · I + R H = R (shift · R⁻¹ + H), whose second factor is symmetric.
-  bool factorise(const Scalar& shift) override {
-    factor_ = hessian_;
-    for (Index n = 0; n < rates_.size(); ++n) factor_(n, n) += shift / rates_(n);
-    return cholesky_.compute(factor_).info() == Eigen::Success;
-  }
+  bool factorise(const Scalar& shift) override { return factor_.compute(hessian_, shift / stacked(rates_).array()); }
 
-  void solve(Matrix<Scalar>& v) override {
-    Vector<Scalar> stacked = v.cwiseQuotient(rates_).reshaped();
-    cholesky_.solveInPlace(stacked);
-    v = stacked.reshaped(v.rows(), v.cols());
-  }
+  void solve(Matrix<Scalar>& v) override { v = factor_.solve(v.cwiseQuotient(rates_)); }
 
  private:
-  /// Beyond this many parameters the Hessian and its factor would take over 400 MB.
-  static constexpr Index largest_implicit_size = 4096;
-
   const Problem<Scalar>& problem_;
   Matrix<Scalar> rates_;
   bool has_hessian_;
   Matrix<Scalar> hessian_;
-  Matrix<Scalar> factor_;
-  Eigen::LLT<Matrix<Scalar>> cholesky_;
+  ShiftedFactor<Scalar> factor_;
 };
 
 /// The flow from a frame's start, in its working time.

@@ -21,7 +21,7 @@ struct Polished {
 
 /// The point of least gradient that Newton's method finds within `radius` of `start`. It goes to saddles as readily as
 /// to minima. It works on D θ, where D are the typical slopes at the start, and `radius` is a length there.
-/// `Model` has the members of a Problem that are called here, and an overload of `newton_move`.
+/// `Model` has the members of a Problem that are called here.
 ///
 /// Symmetry makes the Hessian singular, so it is shifted by |∇J|/S, which keeps the convergence quadratic on a
 /// manifold of critical points, and by a little more so that rounding noise does not drive the point along it.
@@ -37,25 +37,25 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
   Matrix<Scalar> gradient(start.rows(), start.cols());
   model.gradient(point, gradient);
   gradient = over_slopes(gradient, slopes);
-  Polished<Scalar> best{start, norm_of(gradient), !(radius > Scalar(0))};
+  Polished<Scalar> best{start, gradient.norm(), !(radius > Scalar(0))};
   const Scalar noise = epsilon<Scalar>() * units.output;
 
   for (int step = 0, futile = 0; step < max_steps && futile < patience && !best.is_at_boundary; ++step) {
     if (best.gradient_norm <= noise || !is_smooth_at(model, point)) break;
-    const Scalar shift = norm_of(gradient) / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
+    const Scalar shift = gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
     Matrix<Scalar> move = over_slopes(newton_move(model, point, slopes, gradient, shift), slopes);
 
-    const auto stays_near = [&] { return scaled_distance(plus_multiple(point, -1, move), start, slopes) <= radius; };
+    const auto stays_near = [&] { return (point - move - start).cwiseProduct(slopes).norm() <= radius; };
     int halvings = 0;
     for (; halvings < 4 && !stays_near(); ++halvings) move /= Scalar(2);
     best.is_at_boundary = !stays_near();
     if (best.is_at_boundary) break;
-    add_multiple(point, -1, move);
+    point -= move;
     model.retract(point);
     model.gradient(point, gradient);
     gradient = over_slopes(gradient, slopes);
 
-    const Scalar norm = norm_of(gradient);
+    const Scalar norm = gradient.norm();
     futile = norm < Scalar(0.9) * best.gradient_norm ? 0 : futile + 1;
     if (norm < best.gradient_norm) best = {point, norm};
     best.is_at_boundary = futile == patience && halvings > 0;
@@ -67,7 +67,7 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
 /// The length of a point in the unit of `polish`'s radius.
 template <class Scalar>
 Scalar scaled_length(const Problem<Scalar>& problem, const Matrix<Scalar>& point) {
-  return norm_of(entrywise_product(point, problem.units(point).typical_slopes));
+  return point.cwiseProduct(problem.units(point).typical_slopes).norm();
 }
 
 }  // namespace detail

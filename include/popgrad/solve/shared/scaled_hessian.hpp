@@ -11,29 +11,17 @@ namespace popgrad::detail {
 /// Whether the Hessian exists at a point.
 template <class Model, class Scalar = typename Model::Scalar>
 bool is_smooth_at(const Model& model, const Matrix<Scalar>& point) {
-  return count_entries(model.kink_distances(point), [](const Scalar& distance) { return !(distance > Scalar(0)); }) ==
-         0;
+  return (model.kink_distances(point).array() > Scalar(0)).all();
 }
 
 /// Hᵢⱼ / (Dᵢ Dⱼ), which has no unit. An entry that the output does not depend on has a zero row and column.
 template <class Scalar>
 Matrix<Scalar> scaled_hessian(Matrix<Scalar> hessian, const Matrix<Scalar>& slopes) {
-  if (is_all(slopes, 1)) return hessian;
-  const Matrix<Scalar> factors =
-      over_slopes<Scalar>(Matrix<Scalar>::Constant(slopes.rows(), slopes.cols(), Scalar(1)), slopes);
-  for (Index j = 0; j < hessian.cols(); ++j) {
-    Scalar* const column = &hessian(0, j);
-    for (Index i = 0; i < hessian.rows(); ++i) column[i] = column[i] * factors.data()[i] * factors.data()[j];
-  }
+  if ((slopes.array() == Scalar(1)).all()) return hessian;
+  const Matrix<Scalar> factors = over_slopes<Scalar>(Matrix<Scalar>::Ones(slopes.rows(), slopes.cols()), slopes);
+  for (Index j = 0; j < hessian.cols(); ++j)
+    hessian.col(j) = hessian.col(j).cwiseProduct(stacked(factors)) * factors(j);
   return hessian;
-}
-
-/// A symmetric matrix times the stacked columns of `direction`, in its shape.
-template <class Scalar>
-Matrix<Scalar> symmetric_times(const Matrix<Scalar>& matrix, const Matrix<Scalar>& direction) {
-  Matrix<Scalar> result(direction.rows(), direction.cols());
-  for (Index n = 0; n < result.size(); ++n) result(n) = inner_product(matrix.col(n), direction);
-  return result;
 }
 
 /// Entries that are uniform in [−1, 1), and the same on every standard library.
@@ -74,27 +62,29 @@ class ScaledHessian {
         // The matrix must serve.
       }
     }
-    return symmetric_times(matrix(), direction);
+    Matrix<Scalar> image(rows(), columns());
+    stacked(image).noalias() = matrix() * stacked(direction);
+    return image;
   }
 
   const Matrix<Scalar>& matrix() {
     if (matrix_.size() > 0) return matrix_;
     check_hessian_size(function_, rows(), columns());
     matrix_ = scaled_hessian(problem_.hessian(point_), slopes_);
-    if (!is_finite(inner_product(matrix_, matrix_))) check_finite(function_, "hessian", matrix_);
+    if (!is_finite(matrix_.squaredNorm())) check_finite(function_, "hessian", matrix_);
     return matrix_;
   }
 
   /// The matrix, with the directions that leave the sphere given an eigenvalue above all others.
   Matrix<Scalar> matrix_with_normals_last() {
     Matrix<Scalar> result = matrix();
-    const Matrix<Scalar>& normals_ = tangents_.normals();
-    const Scalar norm = norm_of(result);
+    const Matrix<Scalar>& normals = tangents_.normals();
+    const Scalar norm = result.norm();
     const Scalar above = norm > Scalar(0) ? Scalar(2 * norm) : Scalar(1);
-    for (Index i = 0; i < normals_.cols(); ++i) {
-      for (Index r = 0; r < normals_.rows(); ++r)
-        add_multiple<Scalar>(&result(i * rows(), i * rows() + r), above * normals_(r, i), &normals_(0, i),
-                             normals_.rows());
+    for (Index i = 0; i < normals.cols(); ++i) {
+      const Vector<Scalar> normal = normals.col(i);
+      result.block(i * rows(), i * rows(), normal.size(), normal.size()).noalias() +=
+          normal * above * normal.transpose();
     }
     return result;
   }

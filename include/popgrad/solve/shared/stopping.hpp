@@ -12,7 +12,7 @@ struct StoppingLimits {
   Scalar loss_target;
   Scalar gradient_tolerance;
   Index max_steps;
-  bool stops_at_zero_loss;  ///< which comes long before a slow tail's gradient vanishes
+  bool stops_at_zero_loss;  ///< whether the run ends once |J| ≤ `Units::zero_loss`, whatever its gradient
 };
 
 /// Follows one run. Its caller gives it norms at every step. It asks for the point and the gradient themselves, through
@@ -68,14 +68,11 @@ class StoppingRule {
   /// run has had, so that a neuron which dies converges, and one which starts tiny does not.
   void measure(const Matrix<Scalar>& point) {
     units_ = problem_->units(point);
-    slopes_ = units_.typical_slopes;
-    for (Index n = 0; n < slopes_.size(); ++n) {
-      steepest_(n) = (std::max)(steepest_(n), units_.slopes(n));
-      slopes_(n) = (std::min)(steepest_(n), slopes_(n));
-    }
+    steepest_ = steepest_.cwiseMax(units_.slopes);
+    slopes_ = steepest_.cwiseMin(units_.typical_slopes);
     largest_slope_ = largest_entry(slopes_);
     measured_point_ = point;
-    measured_norm_ = norm_of(point);
+    measured_norm_ = point.norm();
     measured_step_ = steps_;
     distance_ = Scalar(0);
   }
