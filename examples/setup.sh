@@ -3,7 +3,7 @@
 # environment if there is one, and otherwise from Debian. Where it can do neither, it prints what to install.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-cores=$(getconf _NPROCESSORS_ONLN)
+cores=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 conda_tool=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -n "${CONDA_PREFIX:-}" ]; then
   export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$CONDA_PREFIX

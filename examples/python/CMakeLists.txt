@@ -44,7 +44,7 @@ list(FILTER sources EXCLUDE REGEX "/cpu.cpp$")
 
 # NO_EXTRAS leaves out link-time optimisation, which would only lengthen the build.
 pybind11_add_module(_core NO_EXTRAS ${sources})
-target_link_libraries(_core PRIVATE popgrad::popgrad)
+target_link_libraries(_core PRIVATE popgrad::compiled)
 
 # Files that need the same heavy templates are compiled together, so that each template is instantiated once. A file
 # that is not named here is a unit of its own.

@@ -1,4 +1,3 @@
-// The part of popgrad::compiled with online SGD, its noise and its limit.
-#include "popgrad/compiled/instances.hpp"
+#include "popgrad/compiled/sgd.hpp"
 
 POPGRAD_SGD_INSTANCES()

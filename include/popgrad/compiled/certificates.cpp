@@ -1,0 +1,3 @@
+#include "popgrad/compiled/certificates.hpp"
+
+POPGRAD_CERTIFICATE_INSTANCES()

@@ -1,0 +1,3 @@
+#include "popgrad/compiled/landscapes.hpp"
+
+POPGRAD_LANDSCAPE_INSTANCES()
