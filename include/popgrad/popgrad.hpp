@@ -24,6 +24,7 @@
 #include "popgrad/sgd/sgd_limit.hpp"
 #include "popgrad/solve/barrier.hpp"
 #include "popgrad/solve/census.hpp"
+#include "popgrad/solve/check_landscape.hpp"
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"
 #include "popgrad/solve/flow.hpp"

@@ -10,6 +10,7 @@ void bind_wrappers(py::module_& module);
 void bind_theory(py::module_& module);
 void bind_solve(py::module_& module);
 void bind_explore(py::module_& module);
+void bind_check(py::module_& module);
 void bind_sgd(py::module_& module);
 void bind_certify(py::module_& module);
 
@@ -39,6 +40,7 @@ PYBIND11_MODULE(_core, module) {
   bind_theory(module);
   bind_solve(module);
   bind_explore(module);
+  bind_check(module);
   bind_sgd(module);
   bind_certify(module);
   explain_wrong_calls();

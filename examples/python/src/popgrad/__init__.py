@@ -10,6 +10,7 @@ from importlib.metadata import version as _version
 from . import _cpu  # noqa: F401
 from ._activations import *  # noqa: F403
 from ._arguments import *  # noqa: F403
+from ._check_results import *  # noqa: F403
 from ._core import *  # noqa: F403
 from ._methods import *  # noqa: F403
 from ._results import *  # noqa: F403

@@ -1,0 +1,116 @@
+/// The choices that make a landscape. A new activation, kind of input or wrapper is one more line in its list.
+#pragma once
+
+#include <functional>
+#include <popgrad/popgrad.hpp>
+#include <string>
+#include <vector>
+
+#include "support/matrices.hpp"
+
+namespace studies {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+using AnyLandscape = popgrad::detail::Problem<double>;
+
+/// So many dimensions that two students are solved in their span.
+inline constexpr Eigen::Index dimension = 6;
+
+/// The arguments of a NetworkLandscape, but for its activation.
+struct Recipe {
+  Eigen::Index students = 2;
+  popgrad::Network<double> teacher{0.4 * support::gaussian(dimension, 2, 1), Eigen::Vector2d(1, 0.5)};
+  popgrad::Trained trained{};
+  popgrad::Network<double> fixed{};
+  popgrad::NetworkOptions<double> options{};
+};
+
+template <class Signature>
+struct Choice {
+  std::string name;
+  std::function<Signature> apply;
+};
+
+using Activation = Choice<AnyLandscape(const Recipe&)>;
+using Edit = Choice<void(Recipe&)>;
+using Wrapper = Choice<AnyLandscape(const AnyLandscape&)>;
+
+struct Sine {
+  static double value(double z) { return std::sin(z + 0.5); }
+  static double derivative(double z) { return std::cos(z + 0.5); }
+  static double second_derivative(double z) { return -std::sin(z + 0.5); }
+};
+
+template <class Sigma>
+Activation activation(const char* name, const Sigma& sigma) {
+  return {name, [sigma](const Recipe& r) {
+            return popgrad::detail::problem_of(
+                popgrad::NetworkLandscape<double>(r.teacher, sigma, r.trained, r.fixed, r.options));
+          }};
+}
+
+inline std::vector<Activation> activations() {
+  return {activation("`Relu`", popgrad::Relu()),
+          activation("`LeakyRelu`", popgrad::LeakyRelu{0.2}),
+          activation("`Abs`", popgrad::Abs()),
+          activation("`Erf`", popgrad::Erf()),
+          activation("`Gelu`", popgrad::Gelu()),
+          activation("`Tanh`", popgrad::Tanh()),
+          activation("`Softplus`", popgrad::Softplus()),
+          activation("`Polynomial`", popgrad::Polynomial{0, 0, 0.5}),
+          activation("`Hermite`", popgrad::Hermite{0, 0.5, 0.25, 0.125}),
+          activation("your own", Sine())};
+}
+
+inline std::vector<Edit> inputs() {
+  const auto gaussian = [](const VectorXd& mean, const MatrixXd& factor) {
+    return [=](Recipe& r) { r.options.inputs = {mean, factor * factor.transpose()}; };
+  };
+  const VectorXd mean = 0.4 * support::gaussian(dimension, 1, 2);
+  const MatrixXd identity = MatrixXd::Identity(dimension, dimension);
+  const MatrixXd factor = identity + 0.2 * support::gaussian(dimension, dimension, 3);
+  return {{"standard inputs", [](Recipe& /*r*/) {}},
+          {"inputs with a mean", gaussian(mean, {})},
+          {"the covariance s² I", gaussian({}, 0.75 * identity)},
+          {"any covariance", gaussian({}, factor)},
+          {"a mean and a singular covariance", gaussian(mean, factor.leftCols(4))}};
+}
+
+inline std::vector<Edit> networks() {
+  const auto with_biases = [](Recipe& r) {
+    r.trained = {true, true, true};
+    r.teacher.biases = Eigen::Vector2d(0.3, -0.2);
+  };
+  const auto fixed_weights = [](Recipe& r) {
+    r.trained = {false, true, false};
+    r.fixed.weights = 0.4 * support::gaussian(dimension, r.students, 4);
+  };
+  return {{"trained weights", [](Recipe& /*r*/) {}},
+          {"trained top weights too", [](Recipe& r) { r.trained.top = true; }},
+          {"trained biases too", with_biases},
+          {"fixed weights", fixed_weights},
+          {"the optimal output bias", [](Recipe& r) { r.options.output_bias = popgrad::OutputBias::optimal; }},
+          {"a teacher of `Erf`", [](Recipe& r) { r.options.teacher_activation = popgrad::Erf(); }}};
+}
+
+/// The columns of a point: one for a tied landscape, and else one for each student.
+inline Eigen::Index columns_of(const AnyLandscape& landscape, Eigen::Index students) {
+  return landscape.traits().students == 1 ? 1 : students;
+}
+
+inline std::vector<Wrapper> wrappers(Eigen::Index students) {
+  using popgrad::detail::problem_of;
+  const auto tie = [students](const AnyLandscape& inner) {
+    const Eigen::Index entries = inner.traits().rows * columns_of(inner, students);
+    return problem_of(popgrad::tied(inner, 0.5 * support::gaussian(entries, std::min<Eigen::Index>(entries, 3), 5)));
+  };
+  return {{"`with_weight_decay`",
+           [](const AnyLandscape& inner) { return problem_of(popgrad::with_weight_decay(inner, {0.02, 0.01, 0.03})); }},
+          {"`with_learning_rates`",
+           [](const AnyLandscape& inner) { return problem_of(popgrad::with_learning_rates(inner, {0.5, 2, 1.5})); }},
+          {"`on_sphere`", [](const AnyLandscape& inner) { return problem_of(popgrad::on_sphere(inner)); }},
+          {"`tied`", tie}};
+}
+
+}  // namespace studies
