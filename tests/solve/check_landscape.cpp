@@ -8,8 +8,6 @@
 #include "support/matrices.hpp"
 #include "support/quadratic.hpp"
 
-namespace liars {
-
 using Eigen::MatrixXd;
 using Traits = popgrad::LandscapeTraits<double>;
 
@@ -24,7 +22,9 @@ struct Liar {
   double decay = 0;
 
   double loss(const MatrixXd& w) const { return inner.loss(w) + decay / 2 * w.squaredNorm(); }
-  void gradient(const MatrixXd& w, MatrixXd& result) const { result = (inner.gradient(w) + decay * w) * gradient_factor; }
+  void gradient(const MatrixXd& w, MatrixXd& result) const {
+    result = (inner.gradient(w) + decay * w) * gradient_factor;
+  }
 
   MatrixXd hessian(const MatrixXd& w) const {
     MatrixXd result = (inner.hessian(w) + decay * MatrixXd::Identity(w.size(), w.size())) * gradient_factor;
@@ -73,8 +73,8 @@ TEST_CASE("check_landscape catches a derivative that is wrong by a thousandth, i
     CAPTURE(scale);
     const Liar honest{popgrad::Landscape<double>(scale * support::gaussian(6, 2, 1))};
     const MatrixXd point = scale * support::gaussian(6, 3, 2);
-    CHECK(found(check_landscape(honest, point), popgrad::Finding::holds) ==
-          "gradient hessian hessian_times flat_directions split_function split_loss in_span");
+    CHECK(found(popgrad::check_landscape(honest, point), popgrad::Finding::holds) ==
+          "gradient hessian hessian_times split_function split_loss in_span");
     const auto with = [&](double Liar::*factor, double value) {
       Liar liar = honest;
       liar.*factor = value;
@@ -121,7 +121,7 @@ TEST_CASE("check_landscape catches a false constraint") {
   CHECK(constrained([](MatrixXd& /*w*/) {}, 1) == "retract");
   CHECK(constrained([](MatrixXd& w) { w.colwise().normalize(); }, 1) == "tangent_gradient");
   CHECK_THAT(constrained([](MatrixXd& w) { w *= 0.9; }, 0), support::contains("retract"));
-  CHECK(failures(on_sphere(plain), point).empty());
+  CHECK(failures(popgrad::on_sphere(plain), point).empty());
 }
 
 TEST_CASE("check_landscape says what it cannot test, and lists only what is claimed") {
@@ -132,7 +132,7 @@ TEST_CASE("check_landscape says what it cannot test, and lists only what is clai
     CHECK(failures(plain, point * Eigen::Vector2d(1, shrink).asDiagonal()).empty());
   }
   point.col(1).setZero();
-  const popgrad::LandscapeCheck at_kink = check_landscape(plain, point);
+  const popgrad::LandscapeCheck at_kink = popgrad::check_landscape(plain, point);
   CHECK(found(at_kink, popgrad::Finding::untested) == "gradient hessian hessian_times flat_directions");
   CHECK_THAT(at_kink.claims[0].reason, support::contains("kink"));
 
@@ -145,14 +145,12 @@ TEST_CASE("check_landscape says what it cannot test, and lists only what is clai
 TEST_CASE("check_landscape follows its seed, and refuses what makes no sense by name") {
   const popgrad::Landscape<double> plain(support::gaussian(3, 2, 1));
   const MatrixXd point = support::gaussian(3, 2, 2);
-  const auto error = [&](std::uint64_t seed) { return check_landscape(plain, point, {3, seed}).claims[0].error; };
+  const auto error = [&](std::uint64_t seed) { return popgrad::check_landscape(plain, point, {3, seed}).claims[0].error; };
   CHECK(error(1) == error(1));
   CHECK(error(1) != error(2));
-  CHECK_REFUSED(check_landscape(plain, point, {0}), std::invalid_argument, "check_landscape: directions is 0");
-  CHECK_REFUSED(check_landscape(plain, MatrixXd(3, 0)), std::invalid_argument, "check_landscape: point.size() is 0");
-  CHECK_REFUSED(check_landscape(plain, point.topRows(2)), std::invalid_argument, "check_landscape: students.rows()");
-  CHECK_REFUSED(check_landscape(plain, point / 0.0), std::domain_error, "check_landscape: students(0, 0)");
-  CHECK_REFUSED(check_landscape(plain, point * 1e200), std::domain_error, "check_landscape: the loss");
+  CHECK_REFUSED(popgrad::check_landscape(plain, point, {0}), std::invalid_argument, "check_landscape: directions is 0");
+  CHECK_REFUSED(popgrad::check_landscape(plain, MatrixXd(3, 0)), std::invalid_argument, "check_landscape: point.size() is 0");
+  CHECK_REFUSED(popgrad::check_landscape(plain, point.topRows(2)), std::invalid_argument, "check_landscape: students.rows()");
+  CHECK_REFUSED(popgrad::check_landscape(plain, point / 0.0), std::domain_error, "check_landscape: students(0, 0)");
+  CHECK_REFUSED(popgrad::check_landscape(plain, point * 1e200), std::domain_error, "check_landscape: the loss");
 }
-
-}  // namespace liars

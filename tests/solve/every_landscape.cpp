@@ -8,7 +8,7 @@
 
 #include "support/calls.hpp"
 
-namespace studies {
+using namespace studies;
 
 /// Returns false if the call refuses the landscape, which it must do in its own name.
 bool works(const Call& call, const AnyLandscape& landscape, const MatrixXd& point) {
@@ -159,7 +159,9 @@ std::vector<Row> rows() {
     if (each.name != inputs()[0].name) all.push_back({each.name, each.apply});
   }
   for (const Wrapper& each : wrappers(2)) all.push_back({each.name, all[0].edit, each.apply});
-  const auto own = [](const AnyLandscape& inner) { return popgrad::detail::problem_of(Own{inner}); };
+  const auto own = [](const AnyLandscape& inner) {
+    return popgrad::detail::problem_sharing(std::make_shared<const Own>(Own{inner}));
+  };
   all.push_back({"a landscape of your own", all[0].edit, own});
   return all;
 }
@@ -222,5 +224,3 @@ TEST_CASE("The manual's table of calls against landscapes is true") {
   INFO("With POPGRAD_REWRITE=1 in the environment, this test rewrites the table of docs/reference/calls.md.");
   CHECK(page.str().substr(start) == found);
 }
-
-}  // namespace studies

@@ -45,8 +45,11 @@ TEST_CASE("Each wrapper keeps its word in floats, and descends to where it does 
   compare([](const auto& inner) { return popgrad::with_learning_rates(inner, {0.5}); }, start);
   compare([](const auto& inner) { return popgrad::on_sphere(inner); }, start);
   const MatrixXd basis = support::gaussian(36, 3, 2) / 3;
-  compare([&](const auto& inner) { return popgrad::tied(inner, basis.cast<typename std::decay_t<decltype(inner)>::Scalar>()); },
-          Eigen::Vector3d(1, 0.5, -0.5));
+  compare(
+      [&](const auto& inner) {
+        return popgrad::tied(inner, basis.cast<typename std::decay_t<decltype(inner)>::Scalar>());
+      },
+      Eigen::Vector3d(1, 0.5, -0.5));
 }
 
 TEST_CASE("Newton's method, the lowest modes and the flow agree in floats and doubles") {

@@ -57,6 +57,6 @@ TEST_CASE("A Newton step solves its system where conjugate residuals break down 
   const support::Quadratic bowl{curvatures, 0};
   const MatrixXd ones = MatrixXd::Ones(n, 1);
   const auto problem = popgrad::detail::problem_of(bowl);
-  const MatrixXd move = popgrad::detail::newton_move<double>(problem, ones, ones, ones, 0);
+  const MatrixXd move = popgrad::detail::newton_move(problem, ones, ones, ones, 0.0);
   CHECK(distance(move.cwiseProduct(curvatures), ones) <= 16 * support::eps);
 }

@@ -29,7 +29,9 @@ void try_descend(const AnyLandscape& landscape, const MatrixXd& point) {
 }
 
 inline void try_flow(const AnyLandscape& landscape, const MatrixXd& point) {
-  const auto run = popgrad::flow(landscape, point, {0.01}, {1e-6});
+  popgrad::FlowOptions flow_options;
+  flow_options.tolerance = 1e-6;
+  const auto run = popgrad::flow(landscape, point, {0.01}, flow_options);
   CHECK(run.status == popgrad::Status::completed);
   CHECK(landscape.loss(run.last_point) < landscape.loss(point));
 }

@@ -12,7 +12,13 @@ namespace studies {
 
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-using AnyLandscape = popgrad::detail::Problem<double>;
+using Problem = popgrad::detail::Problem<double>;
+
+/// Any of the library's landscapes, as one type.
+struct AnyLandscape : Problem {
+  AnyLandscape(Problem of) : Problem(std::move(of)) {}  // NOLINT(google-explicit-constructor)
+  const Problem& problem(popgrad::detail::Exactly<AnyLandscape> /*type*/) const { return *this; }
+};
 
 /// So many dimensions that two students are solved in their span.
 inline constexpr Eigen::Index dimension = 6;
@@ -94,9 +100,11 @@ inline std::vector<Edit> networks() {
           {"a teacher of `Erf`", [](Recipe& r) { r.options.teacher_activation = popgrad::Erf(); }}};
 }
 
+inline bool is_tied(const AnyLandscape& landscape) { return landscape.model().basis != nullptr; }
+
 /// The columns of a point: one for a tied landscape, and else one for each student.
 inline Eigen::Index columns_of(const AnyLandscape& landscape, Eigen::Index students) {
-  return landscape.traits().students == 1 ? 1 : students;
+  return is_tied(landscape) ? 1 : students;
 }
 
 inline std::vector<Wrapper> wrappers(Eigen::Index students) {
@@ -105,12 +113,20 @@ inline std::vector<Wrapper> wrappers(Eigen::Index students) {
     const Eigen::Index entries = inner.traits().rows * columns_of(inner, students);
     return problem_of(popgrad::tied(inner, 0.5 * support::gaussian(entries, std::min<Eigen::Index>(entries, 3), 5)));
   };
-  return {{"`with_weight_decay`",
-           [](const AnyLandscape& inner) { return problem_of(popgrad::with_weight_decay(inner, {0.02, 0.01, 0.03})); }},
-          {"`with_learning_rates`",
-           [](const AnyLandscape& inner) { return problem_of(popgrad::with_learning_rates(inner, {0.5, 2, 1.5})); }},
-          {"`on_sphere`", [](const AnyLandscape& inner) { return problem_of(popgrad::on_sphere(inner)); }},
-          {"`tied`", tie}};
+  return {
+      {"`with_weight_decay`",
+       [](const AnyLandscape& inner) {
+         const popgrad::LayerDecay decay{0.02, 0.01, 0.03};
+         return problem_of(
+             popgrad::with_weight_decay(inner, is_tied(inner) ? popgrad::LayerDecay{0.02, 0.02, 0.02} : decay));
+       }},
+      {"`with_learning_rates`",
+       [](const AnyLandscape& inner) {
+         const popgrad::LayerRates rates{0.5, 2, 1.5};
+         return problem_of(popgrad::with_learning_rates(inner, is_tied(inner) ? popgrad::LayerRates{2, 2, 2} : rates));
+       }},
+      {"`on_sphere`", [](const AnyLandscape& inner) { return problem_of(popgrad::on_sphere(inner)); }},
+      {"`tied`", tie}};
 }
 
 }  // namespace studies

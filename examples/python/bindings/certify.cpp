@@ -1,8 +1,7 @@
 #include <iomanip>
 
 #include "landscapes.hpp"
-#include "popgrad/certify/block.hpp"
-#include "popgrad/certify/dense.hpp"
+#include "popgrad/compiled/certificates.hpp"
 
 namespace popgrad::python {
 

@@ -1,5 +1,5 @@
 #include "landscapes.hpp"
-#include "popgrad/solve/check_landscape.hpp"
+#include "popgrad/compiled/exploring.hpp"
 
 namespace popgrad::python {
 

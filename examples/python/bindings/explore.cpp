@@ -1,8 +1,5 @@
 #include "landscapes.hpp"
-#include "popgrad/solve/barrier.hpp"
-#include "popgrad/solve/modes.hpp"
-#include "popgrad/solve/newton.hpp"
-#include "popgrad/solve/split.hpp"
+#include "popgrad/compiled/exploring.hpp"
 #include "progress.hpp"
 
 namespace popgrad::python {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "define.hpp"
-#include "popgrad/landscape/model/problem.hpp"
+#include "popgrad/compiled/landscapes.hpp"
 
 namespace popgrad::python {
 

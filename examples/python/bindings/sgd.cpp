@@ -1,7 +1,6 @@
-#include "popgrad/sgd/sgd.hpp"
 
+#include "popgrad/compiled/sgd.hpp"
 #include "landscapes.hpp"
-#include "popgrad/sgd/sgd_limit.hpp"
 #include "progress.hpp"
 
 namespace popgrad::python {

@@ -1,11 +1,7 @@
 #include <variant>
 
 #include "landscapes.hpp"
-#include "popgrad/solve/census.hpp"
-#include "popgrad/solve/classify.hpp"
-#include "popgrad/solve/descend.hpp"
-#include "popgrad/solve/flow.hpp"
-#include "popgrad/solve/methods.hpp"
+#include "popgrad/compiled/exploring.hpp"
 #include "progress.hpp"
 
 namespace popgrad::python {

@@ -1,8 +1,6 @@
 #include "define.hpp"
-#include "popgrad/symmetry/family.hpp"
+#include "popgrad/compiled/certificates.hpp"
 #include "popgrad/symmetry/find_blocks.hpp"
-#include "popgrad/symmetry/reduced.hpp"
-#include "popgrad/symmetry/spectrum.hpp"
 #include "progress.hpp"
 
 namespace popgrad::python {

@@ -3,6 +3,7 @@
 
 #include "popgrad/compiled/solvers.hpp"
 #include "popgrad/solve/barrier.hpp"
+#include "popgrad/solve/check_landscape.hpp"
 #include "popgrad/solve/methods.hpp"
 #include "popgrad/solve/modes.hpp"
 #include "popgrad/solve/newton.hpp"
@@ -18,6 +19,7 @@
   PREFIX template Modes<double> lowest_modes(const char*, const Problem<double>&, const Matrix<double>&, Index, \
                                              const ModeOptions&);                                               \
   PREFIX template Newton<double> newton(const Problem<double>&, const Matrix<double>&, const NewtonOptions&);   \
+  PREFIX template LandscapeCheck check_landscape(const Problem<double>&, Matrix<double>, const CheckOptions&);  \
   PREFIX template Split<double> split(const Problem<double>&, Matrix<double>);                                  \
   PREFIX template Barrier<double> barrier(const Problem<double>&, const Matrix<double>&, Matrix<double>,        \
                                           const BarrierOptions&);                                               \

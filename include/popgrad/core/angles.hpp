@@ -5,8 +5,6 @@
 
 #include "popgrad/core/reductions.hpp"
 #include "popgrad/core/scalar.hpp"
-#include "popgrad/core/reductions.hpp"
-#include "popgrad/core/scalar.hpp"
 
 namespace popgrad::detail {
 

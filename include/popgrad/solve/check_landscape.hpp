@@ -116,7 +116,10 @@ class Checker {
 
   Discrepancy<Scalar> hessian() const {
     const Matrix<Scalar> matrix = dense_hessian();
-    return differences_.of_hessian([&](const Point& tangent) { return symmetric_times(matrix, tangent); });
+    return differences_.of_hessian([&](Point tangent) {
+      stacked(tangent) = matrix * stacked(tangent);
+      return tangent;
+    });
   }
 
   Discrepancy<Scalar> hessian_times() const {
@@ -132,7 +135,7 @@ class Checker {
     problem_.retract(twice);
     Scalar error = scaled_distance(twice, once, slopes()) / at_.units.output;
     const Scalar& radius = problem_.traits().sphere_radius;
-    const Index d = weight_rows(problem_.traits().layers, once.rows());
+    const Index d = problem_.layout(once).weights;
     for (Index i = 0; radius > 0 && i < once.cols(); ++i) error += abs(once.col(i).head(d).norm() / radius - 1);
     return {error};
   }
@@ -145,9 +148,34 @@ class Checker {
     return {scaled_norm(normal, slopes()) / at_.units.output};
   }
 
-FLAT
+  /// A direction along which the loss is constant has no slope, and at a critical point no curvature.
+  Discrepancy<Scalar> flat_directions() const {
+    using std::pow;
+    require_smooth();
+    const Index count = flat_count(problem_.traits(), at_.point);
+    if (count == 0) return {Scalar(0)};
+    if (!problem_.layout(at_.point).moves_first_layer())
+      throw Untestable("the loss is quadratic, so every direction without curvature is flat");
+    const Scalar angle = pow(epsilon<Scalar>(), Scalar(0.375));
+    std::optional<Matrix<Scalar>> tangents = problem_.flat_tangents(at_.point, angle);
+    if (tangents) tangents = orthonormal_basis<Scalar>(stacked(slopes()).asDiagonal() * *tangents);
+    if (at_.relative_gradient > root_epsilon<Scalar>()) {
+      if (!tangents) throw Untestable("the point is not critical, and the traits give only their number");
+      const Point slope = over_slopes(at_.gradient, slopes());
+      return {(tangents->transpose() * stacked(slope)).norm() / at_.units.output, 4 * angle};
+    }
+    const Matrix<Scalar> hessian = scaled_hessian(dense_hessian(), slopes());
+    Vector<Scalar> sizes = tangent_eigenvalues("check_landscape", problem_, hessian, at_.point.cols());
+    const Scalar tolerance = at_.eigenvalue_error(sizes);
+    if (tangents)
+      return {column_norms<Scalar>(hessian * *tangents).maxCoeff(), tolerance + 4 * angle * largest_entry(sizes)};
+    if (count > sizes.size()) return {std::numeric_limits<Scalar>::infinity(), tolerance};
+    sizes = sizes.cwiseAbs();
+    std::sort(sizes.begin(), sizes.end());
+    return {sizes(count - 1), tolerance};
+  }
 
-  Point halves() const { return with_halves(problem_.traits(), at_.point, 0, at_.point.cols()); }
+  Point halves() const { return with_halves(problem_, at_.point, 0, at_.point.cols()); }
 
   Discrepancy<Scalar> split_function() const {
     if (!problem_.traits().function_distance) throw Untestable("the traits have no function_distance");
