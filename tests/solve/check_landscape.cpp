@@ -95,11 +95,11 @@ TEST_CASE("check_landscape catches each false trait") {
 
   // Two students share a teacher, and can pass weight to each other. With a decay that costs something.
   const MatrixXd shared = plain.teachers() * MatrixXd{{0.5, 0.5, 0}, {0, 0, 1}};
-  const auto two_flat = [](Traits& own) {
-    own.flat_directions = [](const MatrixXd& /*point*/, double /*tolerance*/) { return popgrad::FlatDirections{0, 2}; };
+  const auto too_flat = [](Traits& own) {
+    own.flat_directions = [](const MatrixXd& /*point*/, double /*tolerance*/) { return popgrad::FlatDirections{0, 7}; };
   };
   CHECK(failures(Liar{plain}, shared).empty());
-  CHECK(failures(Liar{plain, two_flat}, shared) == "flat_directions");
+  CHECK(failures(Liar{plain, too_flat}, shared) == "flat_directions");
   Liar decayed{plain};
   decayed.decay = 0.01;
   CHECK(failures(decayed, popgrad::newton(decayed, shared).point) == "flat_directions split_loss");
@@ -133,7 +133,7 @@ TEST_CASE("check_landscape says what it cannot test, and lists only what is clai
   }
   point.col(1).setZero();
   const popgrad::LandscapeCheck at_kink = popgrad::check_landscape(plain, point);
-  CHECK(found(at_kink, popgrad::Finding::untested) == "gradient hessian hessian_times flat_directions");
+  CHECK(found(at_kink, popgrad::Finding::untested) == "gradient hessian hessian_times");
   CHECK_THAT(at_kink.claims[0].reason, support::contains("kink"));
 
   const support::Quadratic own{Eigen::Vector2d(1, -3), 0.5};
@@ -145,12 +145,16 @@ TEST_CASE("check_landscape says what it cannot test, and lists only what is clai
 TEST_CASE("check_landscape follows its seed, and refuses what makes no sense by name") {
   const popgrad::Landscape<double> plain(support::gaussian(3, 2, 1));
   const MatrixXd point = support::gaussian(3, 2, 2);
-  const auto error = [&](std::uint64_t seed) { return popgrad::check_landscape(plain, point, {3, seed}).claims[0].error; };
+  const auto error = [&](std::uint64_t seed) {
+    return popgrad::check_landscape(plain, point, {3, seed}).claims[0].error;
+  };
   CHECK(error(1) == error(1));
   CHECK(error(1) != error(2));
   CHECK_REFUSED(popgrad::check_landscape(plain, point, {0}), std::invalid_argument, "check_landscape: directions is 0");
-  CHECK_REFUSED(popgrad::check_landscape(plain, MatrixXd(3, 0)), std::invalid_argument, "check_landscape: point.size() is 0");
-  CHECK_REFUSED(popgrad::check_landscape(plain, point.topRows(2)), std::invalid_argument, "check_landscape: students.rows()");
+  CHECK_REFUSED(popgrad::check_landscape(plain, MatrixXd(3, 0)), std::invalid_argument,
+                "check_landscape: point.size() is 0");
+  CHECK_REFUSED(popgrad::check_landscape(plain, point.topRows(2)), std::invalid_argument,
+                "check_landscape: students.rows()");
   CHECK_REFUSED(popgrad::check_landscape(plain, point / 0.0), std::domain_error, "check_landscape: students(0, 0)");
   CHECK_REFUSED(popgrad::check_landscape(plain, point * 1e200), std::domain_error, "check_landscape: the loss");
 }

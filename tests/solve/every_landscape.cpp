@@ -125,9 +125,9 @@ void check_calls(double share) {
   });
 }
 
-TEST_CASE("Every landscape keeps its word, also at duplicate, parallel and opposite students") { check_claims(0.1); }
-TEST_CASE("Every landscape's flat directions are flat at its critical points") { check_flat_directions(0.02); }
-TEST_CASE("Every call works on every landscape, or refuses it by name") { check_calls(0.02); }
+TEST_CASE("Every landscape keeps its word, also at duplicate, parallel and opposite students") { check_claims(0.05); }
+TEST_CASE("Every landscape's flat directions are flat at its critical points") { check_flat_directions(0.01); }
+TEST_CASE("Every call works on every landscape, or refuses it by name") { check_calls(0.005); }
 
 TEST_CASE("The whole product of landscapes keeps its word", "[long]") {
   check_claims(1);

@@ -4,8 +4,6 @@
 #include "support/catch.hpp"
 #include "support/matrices.hpp"
 
-namespace floats {
-
 using Eigen::MatrixXd;
 using Eigen::MatrixXf;
 using popgrad::Status;
@@ -43,7 +41,7 @@ TEST_CASE("Each wrapper keeps its word in floats, and descends to where it does 
   const MatrixXd start = near_spurious().cast<double>();
   compare([](const auto& inner) { return popgrad::with_weight_decay(inner, 1e-3); }, start);
   compare([](const auto& inner) { return popgrad::with_learning_rates(inner, {0.5}); }, start);
-  compare([](const auto& inner) { return popgrad::on_sphere(inner); }, start);
+  compare([](const auto& inner) { return popgrad::on_sphere(inner); }, exact_six.teachers() + start / 4);
   const MatrixXd basis = support::gaussian(36, 3, 2) / 3;
   compare(
       [&](const auto& inner) {
@@ -82,5 +80,3 @@ TEST_CASE("A split and a barrier agree in floats and doubles") {
   CHECK_THAT(pass.height,
              support::WithinAbs(popgrad::barrier(exact_six, spurious, exact_six.teachers(), options).height, 1e-6));
 }
-
-}  // namespace floats

@@ -102,7 +102,8 @@ inline void try_sgd_limit(const AnyLandscape& landscape, const MatrixXd& point) 
 }
 
 inline void try_certify(const AnyLandscape& landscape, const MatrixXd& point) {
-  CHECK(popgrad::certify(landscape, point, {0}).verdict == popgrad::Verdict::undecided);
+  const auto certificate = popgrad::certify(landscape, point, {0});
+  CHECK(certificate.verdict == popgrad::Verdict::undecided);
 }
 
 /// Calls of one name must take the same landscapes.

@@ -82,7 +82,7 @@ class Checker {
     test("hessian_times", true, &Checker::hessian_times);
     test("retract", traits.retract != nullptr, &Checker::retract);
     test("tangent_gradient", traits.retract != nullptr, &Checker::tangent_gradient);
-    test("flat_directions", traits.flat_directions != nullptr, &Checker::flat_directions);
+    test("flat_directions", flat_count(traits, at_.point) > 0, &Checker::flat_directions);
     test("split_function", traits.split_scale > 0, &Checker::split_function);
     test("split_loss", traits.split_scale > 0, &Checker::split_loss);
     test("in_span", traits.span.rows() > 0, &Checker::in_span);
@@ -152,23 +152,27 @@ class Checker {
   Discrepancy<Scalar> flat_directions() const {
     using std::pow;
     require_smooth();
-    const Index count = flat_count(problem_.traits(), at_.point);
-    if (count == 0) return {Scalar(0)};
     if (!problem_.layout(at_.point).moves_first_layer())
       throw Untestable("the loss is quadratic, so every direction without curvature is flat");
     const Scalar angle = pow(epsilon<Scalar>(), Scalar(0.375));
     std::optional<Matrix<Scalar>> tangents = problem_.flat_tangents(at_.point, angle);
-    if (tangents) tangents = orthonormal_basis<Scalar>(stacked(slopes()).asDiagonal() * *tangents);
+    if (tangents) tangents = stacked(slopes()).asDiagonal() * *tangents;
+    const Point slope = over_slopes(at_.gradient, slopes());
     if (at_.relative_gradient > root_epsilon<Scalar>()) {
-      if (!tangents) throw Untestable("the point is not critical, and the traits give only their number");
-      const Point slope = over_slopes(at_.gradient, slopes());
-      return {(tangents->transpose() * stacked(slope)).norm() / at_.units.output, 4 * angle};
+      if (!tangents || !problem_.model().penalty.is_constant()) throw Untestable("the point is not critical");
+      return {(polar(*tangents).directions.transpose() * stacked(slope)).norm() / at_.units.output, 4 * angle};
     }
     const Matrix<Scalar> hessian = scaled_hessian(dense_hessian(), slopes());
     Vector<Scalar> sizes = tangent_eigenvalues("check_landscape", problem_, hessian, at_.point.cols());
     const Scalar tolerance = at_.eigenvalue_error(sizes);
-    if (tangents)
-      return {column_norms<Scalar>(hessian * *tangents).maxCoeff(), tolerance + 4 * angle * largest_entry(sizes)};
+    if (tangents) {
+      // The tangent t = A θ of a symmetry has H t = −Aᵀg, which matters where t is short.
+      const Scalar slack = 16 * (slope.norm() + epsilon<Scalar>() * at_.units.output);
+      const Vector<Scalar> excess = column_norms<Scalar>(hessian * *tangents).array() - slack;
+      const Scalar error = excess.cwiseQuotient(column_norms(*tangents)).maxCoeff();
+      return {std::max<Scalar>(error, 0), tolerance + 4 * angle * largest_entry(sizes)};
+    }
+    const Index count = flat_count(problem_.traits(), at_.point);
     if (count > sizes.size()) return {std::numeric_limits<Scalar>::infinity(), tolerance};
     sizes = sizes.cwiseAbs();
     std::sort(sizes.begin(), sizes.end());
