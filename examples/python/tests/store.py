@@ -63,6 +63,7 @@ def objects() -> dict[str, Any]:
             pg.split(landscape, w[:, :1]),
             pg.barrier(pg.Landscape(np.eye(6)), pg.to_dense(pg.newton(block).point), np.eye(6), points=9, attempts=1),
         ],
+        "check": [pg.check_landscape(landscape, w), *pg.Finding],
         "sgd": [
             overlaps,
             pg.weights_from_overlaps(overlaps),

@@ -23,11 +23,12 @@ enum class Status {
   lost,            ///< no critical point is near, as beyond the fold of a family
   unresolved,      ///< the point moves too slowly to be told from the rounding error of the gradient
   no_saddle,       ///< a path between two points has no top, or none that polishes to a saddle of index 1
+  unbounded,       ///< the loss keeps falling as some weights leave for infinity
 };
 
 inline const char* to_string(Status status) {
-  constexpr const char* names[] = {"converged",   "reached target", "completed", "step limit", "diverged",
-                                   "zero neuron", "stopped",        "lost",      "unresolved", "no saddle"};
+  constexpr const char* names[] = {"converged", "reached target", "completed",  "step limit", "diverged", "zero neuron",
+                                   "stopped",   "lost",           "unresolved", "no saddle",  "unbounded"};
   return names[static_cast<int>(status)];
 }
 

@@ -47,6 +47,7 @@ class Status(Choice):
     lost = "lost"
     unresolved = "unresolved"
     no_saddle = "no_saddle"
+    unbounded = "unbounded"
 
 
 class Kind(Choice):
