@@ -9,6 +9,8 @@
 #include "popgrad/kernel/gelu.hpp"
 #include "popgrad/kernel/leaky_relu.hpp"
 #include "popgrad/kernel/polynomial.hpp"
+#include "popgrad/kernel/sigmoid.hpp"
+#include "popgrad/kernel/silu.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
 #include "popgrad/landscape/landscape.hpp"

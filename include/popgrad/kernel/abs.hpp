@@ -25,10 +25,7 @@ struct Abs {
 
 template <>
 inline detail::ActivationForm detail::form_of(const Abs& /*activation*/) {
-  return {"Abs",
-          ActivationForm::Family::ramp,
-          Parity::even,
-          {-1, BlurredRamp::Shape::ramp, BlurredRamp::Noise::normal, 0, 0}};
+  return ramp_form("Abs", {-1, BlurredRamp::Shape::ramp, BlurredRamp::Noise::normal, 0, 0}, Parity::even);
 }
 
 }  // namespace popgrad

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "popgrad/core/checks.hpp"
 #include "popgrad/kernel/pair/appell_sum.hpp"
@@ -14,11 +15,19 @@ namespace popgrad::detail {
 enum class Parity { none, even, odd };
 
 /// R(z) = E ρ(z + scale · ξ), where the ramp ρ(z) is z above 0 and leak · z below, and ξ is standard noise.
+/// With the noise's distribution function F, which is Φ(x) or 1/(1 + e⁻ˣ), R′(z) = leak + (1 − leak) F(z/scale).
+///
+///     shape   normal noise        logistic noise
+///     ramp    Relu, Abs (scale 0) Softplus
+///     step    Erf (leak −1)       Sigmoid (leak 0), Tanh (leak −1, scale ½)
+///     gelu    Gelu                Silu
+///
+/// So a step need not be odd: σ(z) + σ(−z) = 1 + leak. The other two shapes have σ(z) − σ(−z) = (1 + leak) z.
 struct BlurredRamp {
   enum class Shape {
     ramp,  ///< σ = R
     step,  ///< σ = R′
-    gelu   ///< σ = R − R″
+    gelu   ///< σ = z R′. That is R − scale² R″ under normal noise, but not under logistic noise
   };
   enum class Noise { normal, logistic };
 
@@ -43,6 +52,10 @@ struct ActivationForm {
   Parity parity = Parity::none;
   BlurredRamp ramp{};
   AppellSum polynomial{};
+  /// The z at which σ is continuous but not smooth, ascending: {0} for a ramp, and none for the other built-in ones.
+  std::vector<double> kinks{};
+  /// σ′ just above each kink less σ′ just below, which may be 0. So σ″ = second_derivative + Σ jump · δ(z − kink).
+  std::vector<double> jumps{};
 
   bool is_own() const { return family == Family::own; }
   bool is_homogeneous() const { return family == Family::ramp; }
@@ -70,6 +83,10 @@ struct ActivationForm {
     if (is_polynomial()) polynomial.check(function, argument);
   }
 };
+
+inline ActivationForm ramp_form(std::string name, const BlurredRamp& ramp, Parity parity = Parity::none) {
+  return {std::move(name), ActivationForm::Family::ramp, parity, ramp, {}, {0}, {1 - ramp.leak}};
+}
 
 /// Each built-in activation specialises this. A class that derives from one is a user's own.
 template <class Activation>

@@ -30,7 +30,7 @@ struct LeakyRelu {
 
 template <>
 inline detail::ActivationForm detail::form_of(const LeakyRelu& activation) {
-  return {"LeakyRelu", ActivationForm::Family::ramp, Parity::none, {activation.slope}};
+  return ramp_form("LeakyRelu", {activation.slope});
 }
 
 }  // namespace popgrad

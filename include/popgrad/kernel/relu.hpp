@@ -32,7 +32,7 @@ namespace detail {
 
 template <>
 inline ActivationForm form_of(const Relu& /*activation*/) {
-  return {"Relu", ActivationForm::Family::ramp};
+  return ramp_form("Relu", {});
 }
 
 /// h(θ) = (π − θ) cos θ + sin θ: Eq 27.

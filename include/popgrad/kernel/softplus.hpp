@@ -16,9 +16,7 @@ struct Softplus {
 
   template <class Scalar>
   Scalar derivative(const Scalar& z) const {
-    using std::abs, std::exp;
-    const Scalar tail = exp(-abs(z));
-    return (z > 0 ? Scalar(1) : tail) / (1 + tail);
+    return detail::logistic_cdf(z);
   }
 
   template <class Scalar>

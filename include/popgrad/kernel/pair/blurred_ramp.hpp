@@ -91,6 +91,14 @@ DerivativeTable<Scalar> blurred_ramp_table(const NeuronPair<Scalar>& pair, const
   return blurred_ramp_table(pair, blurred(pair.norm, scale), blurred(pair.other_norm, scale), leak, last);
 }
 
+/// The table of z R′ = R − τ² R″, from that of R.
+template <class Scalar>
+DerivativeTable<Scalar> gelu_table(DerivativeTable<Scalar> table, const Scalar& blur, const Scalar& other_blur) {
+  for (int i = 0; i < 5; ++i) table.row(i) -= blur * blur * table.row(i + 2);
+  for (int j = 0; j < 5; ++j) table.col(j) -= other_blur * other_blur * table.col(j + 2);
+  return table;
+}
+
 /// The moments of a smooth activation from entry(i, j) = E[σ⁽ⁱ⁾(z) σ⁽ʲ⁾(z′)], by Stein's lemma: E[g s] = E[∂g/∂s].
 template <class Scalar, class Entry>
 PairMoments<Scalar> smooth_moments(const NeuronPair<Scalar>& pair, Need need, const Entry& entry) {

@@ -14,6 +14,13 @@
 namespace popgrad::detail {
 
 template <class Scalar>
+Scalar logistic_cdf(const Scalar& z) {
+  using std::abs, std::exp;
+  const Scalar tail = exp(-abs(z));
+  return (z > 0 ? Scalar(1) : tail) / (1 + tail);
+}
+
+template <class Scalar>
 Scalar logistic_density(const Scalar& z) {
   using std::abs, std::exp;
   const Scalar tail = exp(-abs(z));
@@ -73,7 +80,7 @@ inline RampMixture mixture_of(const BlurredRamp& ramp) {
 /// The table of two ramps blurred by `scale` times a standard logistic variable. See `blurred_ramp_table`.
 template <class Scalar>
 DerivativeTable<Scalar> logistic_ramp_table(const NeuronPair<Scalar>& pair, const Scalar& leak, const Scalar& scale,
-                                            int last) {
+                                            int last, bool is_gelu) {
   const auto& nodes = logistic_mixture<Scalar>();
   std::vector<Blurred<Scalar>> others;
   others.reserve(nodes.size());
@@ -85,7 +92,9 @@ DerivativeTable<Scalar> logistic_ramp_table(const NeuronPair<Scalar>& pair, cons
     DerivativeTable<Scalar> row = DerivativeTable<Scalar>::Zero();
     for (std::size_t n = 0; n < nodes.size(); ++n) {
       if (node.weight * nodes[n].weight < epsilon<Scalar>() / 16) continue;
-      row += nodes[n].weight * blurred_ramp_table(pair, z, others[n], leak, last);
+      DerivativeTable<Scalar> part = blurred_ramp_table(pair, z, others[n], leak, last);
+      if (is_gelu) part = gelu_table<Scalar>(part, scale * node.blur, scale * nodes[n].blur);
+      row += nodes[n].weight * part;
     }
     table += node.weight * row;
   }

@@ -30,11 +30,13 @@ template <class Scalar>
 PairMoments<Scalar> blurred_moments(const BlurredRamp& ramp, const NeuronPair<Scalar>& pair, Need need) {
   using Shape = BlurredRamp::Shape;
   const int last = derivatives_for(need) + (ramp.shape == Shape::ramp ? 0 : ramp.shape == Shape::step ? 1 : 2);
-  const DerivativeTable<Scalar> table = ramp.noise == BlurredRamp::Noise::normal
-                                            ? blurred_ramp_table(pair, Scalar(ramp.leak), Scalar(ramp.scale), last)
-                                            : logistic_ramp_table(pair, Scalar(ramp.leak), Scalar(ramp.scale), last);
+  const bool is_gelu = ramp.shape == Shape::gelu;
+  const bool is_normal = ramp.noise == BlurredRamp::Noise::normal;
+  const Scalar scale(ramp.scale);
+  DerivativeTable<Scalar> table = is_normal ? blurred_ramp_table(pair, Scalar(ramp.leak), scale, last)
+                                            : logistic_ramp_table(pair, Scalar(ramp.leak), scale, last, is_gelu);
+  if (is_normal && is_gelu) table = gelu_table(table, scale, scale);
   return smooth_moments(pair, need, [&](int i, int j) -> Scalar {
-    if (ramp.shape == Shape::gelu) return table(i, j) - table(i + 2, j) - table(i, j + 2) + table(i + 2, j + 2);
     return ramp.shape == Shape::step ? table(i + 1, j + 1) : table(i, j);
   });
 }

@@ -14,6 +14,7 @@ struct MixtureNode {
 };
 
 /// R(z) = Σ weight · E ρ(z + blur · ξ) for a standard normal ξ, where ρ(z) is z above 0 and leak · z below.
+/// The shape applies to each term R_τ of the sum: a step is Σ weight · R_τ′, and a gelu is Σ weight · (R_τ − τ² R_τ″).
 struct RampMixture {
   using Shape = BlurredRamp::Shape;
 

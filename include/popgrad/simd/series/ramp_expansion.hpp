@@ -46,7 +46,11 @@ class RampExpansion {
     find_partner_tails(neurons, goal, partner_tails);
     series.reshape(neurons.count, static_cast<Index>(partner_tails.size()) - 1);
     for (Index first = 0; first < neurons.count; first += Vec::size) {
-      expand(neurons, first, goal.tolerance, partner_tails, series);
+      if (mixture_.shape == Shape::gelu) {
+        expand<true>(neurons, first, goal.tolerance, partner_tails, series);
+      } else {
+        expand<false>(neurons, first, goal.tolerance, partner_tails, series);
+      }
     }
   }
 
@@ -55,11 +59,12 @@ class RampExpansion {
 
   /// One blur's part in G.
   struct Component {
-    Vec drift;   ///< −r h
-    Vec square;  ///< r²
-    Vec last;    ///< weight · y_n
-    Vec before;  ///< the same at n − 1, times −n r²
-    Vec tail;    ///< weight · rⁿ
+    Vec drift;        ///< −r h
+    Vec square;       ///< r²
+    Vec last;         ///< weight · y_n
+    Vec before;       ///< the same at n − 1, times −n r²
+    Vec tail;         ///< weight · rⁿ
+    double variance;  ///< τ²
   };
 
   /// By Cramér's inequality the n-th coefficient of a ramp's slope is below 0.44/√n, which shortens its tail.
@@ -114,28 +119,35 @@ class RampExpansion {
       const Vec weight = Vec::all(nodes[j].weight);
       const Vec ratio = length * inverses[j];
       const Vec peak = weight * normals[j].density * inverses[j];
-      components[j] = {Vec::all(0) - ratio * normals[j].height, ratio * ratio, peak, Vec::all(0), weight};
-      // E R = bΦ + Sφ, from which Gelu takes φ/S.
+      components[j] = {Vec::all(0) - ratio * normals[j].height,
+                       ratio * ratio,
+                       peak,
+                       Vec::all(0),
+                       weight,
+                       nodes[j].blur * nodes[j].blur};
+      // E R = bΦ + Sφ, from which a gelu takes τ²φ/S.
       mean = multiply_add(peak, mixture_.shape == Shape::gelu ? squared_norm : variances[j], mean);
     }
     const Vec jump = Vec::all(1 - mixture_.leak);
-    if (mixture_.shape == Shape::step) return (jump * share).store(out);
+    if (mixture_.shape == Shape::step) return multiply_add(jump, share, Vec::all((1 + mixture_.leak) / 2)).store(out);
     const Vec slope = multiply_add(jump, share, Vec::all(mixture_.leak));
     multiply_add(bias, slope, jump * mean).store(out);
     (length * slope).store(out + Vec::size);
   }
 
-  /// Adds a component's chunk from n on to `sums`.
+  /// Adds a component's chunk from n on to `sums`, and for a gelu τ² times it to `gates`.
+  template <bool is_gelu>
   static POPGRAD_INLINE void advance(Component& component, const Vec& negligible, const Vec& n, const Vec& carry,
-                                     Vec (&sums)[chunk_terms]) {
+                                     Vec (&sums)[chunk_terms], Vec (&gates)[chunk_terms]) {
     const Vec drift = component.drift;
     const Vec square = component.square;
     Vec last = if_less(negligible, component.tail, component.last, Vec::all(0));
     Vec before = if_less(negligible, component.tail, component.before, Vec::all(0));
     Vec factor = (Vec::all(0) - n) * square;
     POPGRAD_UNROLL
-    for (Vec& sum : sums) {
-      sum = sum + last;
+    for (int k = 0; k < chunk_terms; ++k) {
+      sums[k] = sums[k] + last;
+      if constexpr (is_gelu) gates[k] = multiply_add(Vec::all(component.variance), last, gates[k]);
       factor = factor - square;
       last = multiply_add(drift, last, std::exchange(before, factor * last));
     }
@@ -144,6 +156,7 @@ class RampExpansion {
     component.tail = component.tail * decay_per_chunk(square);
   }
 
+  template <bool is_gelu>
   void expand(const NeuronLaws& neurons, Index first, double tolerance, const std::vector<double>& partner_tails,
               HermiteSeries<Vec>& series) const {
     const HermiteRecurrence& tables = HermiteRecurrence::get();
@@ -166,12 +179,14 @@ class RampExpansion {
       while (begin != end && !any_less(negligible, begin->tail)) ++begin;
 
       Vec sums[chunk_terms];
+      Vec gates[chunk_terms];
       POPGRAD_UNROLL
-      for (Vec& sum : sums) sum = Vec::all(0);
+      for (int k = 0; k < chunk_terms; ++k) sums[k] = gates[k] = Vec::all(0);
       Vec tail = Vec::all(0);
       for (Component* component = begin; component != end; ++component) {
         tail = tail + if_less(negligible, component->tail, component->tail, Vec::all(0));
-        advance(*component, negligible, Vec::all(static_cast<double>(n)), Vec::all(tables.carry[chunk]), sums);
+        advance<is_gelu>(*component, negligible, Vec::all(static_cast<double>(n)), Vec::all(tables.carry[chunk]), sums,
+                         gates);
       }
       (Vec::all(amplitude()) * tail).store(series.tails(chunk) + first);
 
@@ -180,13 +195,12 @@ class RampExpansion {
       POPGRAD_UNROLL
       for (int k = 0; k < chunk_terms; ++k) {
         double* const place = out + (n + k) * Vec::size;
-        const Vec bend = sums[k] * Vec::all(scales[k]);
-        const Vec integral = bend * factor * Vec::all(inverse_roots[k]);
+        const Vec integral = sums[k] * Vec::all(scales[k]) * factor * Vec::all(inverse_roots[k]);
         if (shape == Shape::step) {
           integral.store(place + Vec::size);
         } else {
           (integral * Vec::all(inverse_roots[k + 1])).store(place + 2 * Vec::size);
-          if (shape == Shape::gelu && n + k > 0) (Vec::load(place) - bend).store(place);
+          if (is_gelu && n + k > 0) (Vec::load(place) - gates[k] * Vec::all(scales[k])).store(place);
         }
       }
     }
