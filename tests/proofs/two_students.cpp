@@ -1,5 +1,6 @@
 // The proofs of examples/two_neurons, and its formulas against the library's, which share no code with them.
 #include <Eigen/Eigenvalues>
+#include <popgrad/landscape/gradient.hpp>
 #include <popgrad/landscape/hessian.hpp>
 #include <popgrad/landscape/loss.hpp>
 #include <random>
@@ -164,6 +165,30 @@ TEST_CASE("The two equations of two neurons are the library's gradient, and thei
     CHECK((gradient.col(1) - (odd - even).midpoint() / 2 * tangents.col(1)).norm() < 1e-10);
   }
   CHECK(compared > 100);
+}
+
+TEST_CASE("The rules for nearly parallel and nearly opposite students hold only where the equation has their sign") {
+  const Bounds right = two_neurons::half_turn() / 2;
+  const Bounds gamma = half_angle(90);
+  for (const two_neurons::Plane plane : {teachers_plane, mirror_plane}) {
+    const auto sum_at = [&](const Bounds& m, const Bounds& delta) {
+      return two_neurons::Equations(plane, {m, delta, gamma}).sum.value;
+    };
+    for (const double reach : {0.01, 0.03, 0.1, 0.3, 0.9, 1.5}) {
+      CAPTURE(reach);
+      const Bounds near(0.0, reach);
+      const two_neurons::Box first{near, near, gamma};
+      const two_neurons::Box last{right - near, right - near, gamma};
+      const bool parallel = two_neurons::is_too_parallel(plane, first, {plane, first});
+      const bool opposite = two_neurons::is_too_opposite(plane, last, {plane, last});
+      if (reach == 0.01) CHECK((parallel && opposite));
+      for (const double share : {1e-4, 0.3, 1.0}) {
+        const double a = share * reach;
+        if (parallel) CHECK((sum_at(a, 0) < 0 && sum_at(a, reach) < 0));
+        if (opposite) CHECK((sum_at(right - a, right - a) > 0 && sum_at(right - a, right - reach) > 0));
+      }
+    }
+  }
 }
 
 TEST_CASE("No spurious minimum for two neurons whose teachers are 2 to 179.9 degrees apart", "[proof][long]") {
