@@ -11,6 +11,7 @@ using Net = Network<double>;
 /// The covariance is kept as given, so that a pickled copy has the same factor to the last bit.
 struct BoundInputs : GaussianInputs<double> {
   Matrix<double> covariance;
+  Vector<double> given_variances;
 };
 
 using MaybeInputs = std::optional<BoundInputs>;
@@ -27,21 +28,34 @@ NetworkOptions<double> network_options(const MaybeInputs& inputs, OutputBias out
 void bind_inputs(py::module_& module) {
   auto type = define_class<BoundInputs>(
       module, "GaussianInputs",
-      [](py::handle mean, py::handle covariance) {
-        const auto matrix = take<std::optional<Matrix<double>>>({"GaussianInputs", "covariance", covariance})
-                                .value_or(Matrix<double>());
-        return BoundInputs{{take_vector({"GaussianInputs", "mean", mean}), matrix}, matrix};
+      [](py::handle mean, py::handle covariance, py::handle variances) {
+        const char* function = "GaussianInputs";
+        const auto matrix =
+            take<std::optional<Matrix<double>>>({function, "covariance", covariance}).value_or(Matrix<double>());
+        const Vector<double> diagonal = take_vector({function, "variances", variances});
+        return BoundInputs{{take_vector({function, "mean", mean}), matrix, diagonal}, matrix, diagonal};
       },
-      [](const BoundInputs& self) { return py::make_tuple(give(self.mean()), give(self.covariance)); },
-      "The inputs x ~ N(mean, covariance); by default 0 and I. The covariance may be singular.", "mean"_a = py::none(),
-      "covariance"_a = py::none());
+      [](const BoundInputs& self) {
+        return py::make_tuple(give(self.mean()), give(self.covariance), give(self.given_variances));
+      },
+      "The inputs x ~ N(mean, covariance); by default 0 and I. The covariance may be singular.\n\n"
+      "variances: in place of a covariance, its diagonal. Time and memory then grow in proportion to the dimension.",
+      "mean"_a = py::none(), "covariance"_a = py::none(), "variances"_a = py::none());
+  type.def_property_readonly(
+      "variances",
+      [](const BoundInputs& self) {
+        return give(self.origin().has_variances ? self.given_variances : self.variances());
+      },
+      "The diagonal of the covariance; empty for I.");
   type.def_property_readonly(
       "mean", [](const BoundInputs& self) { return give(self.mean()); }, "Empty for 0.");
   type.def_property_readonly(
       "factor", [](const BoundInputs& self) { return give(self.factor()); },
       "L, with L @ L.T the covariance and a column for each unit of its rank; empty for I.");
   type.def("__repr__", [](const BoundInputs& self) {
-    return describe("GaussianInputs", py::dict("mean"_a = give(self.mean()), "covariance"_a = give(self.covariance)));
+    const py::arg_v spread = self.origin().has_variances ? py::arg_v("variances", give(self.given_variances))
+                                                         : py::arg_v("covariance", give(self.covariance));
+    return describe("GaussianInputs", py::dict("mean"_a = give(self.mean()), spread));
   });
 }
 

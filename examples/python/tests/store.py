@@ -46,6 +46,17 @@ def objects() -> dict[str, Any]:
             pg.NetworkLandscape(teacher, pg.Erf(), pg.Trained(weights=False, top=True), pg.Network(w)),
             pg.NetworkLandscape(pg.Network(v), own),
         ],
+        "mixtures": [
+            pg.GaussianInputs([1, 0, -1], variances=[2, 0, 3]),
+            pg.mixture(
+                [
+                    layers,
+                    pg.NetworkLandscape(pg.Network(w), pg.Erf(), pg.Trained(top=True, biases=True), inputs=inputs),
+                ],
+                [1, 2],
+                [1, 0],
+            ),
+        ],
         "wrappers": [
             pg.with_weight_decay(landscape, 0.1),
             pg.with_weight_decay(layers, decay),
@@ -110,7 +121,7 @@ def point_of(landscape: Any) -> Any:
 
 def values(thing: Any) -> Any:
     """What a user can read from an object, free of the package's classes."""
-    if isinstance(thing, list):
+    if isinstance(thing, list | tuple):
         return [values(each) for each in thing]
     if isinstance(thing, enum.Enum):
         return {"class": type(thing).__name__, "name": thing.name, "value": thing.value}
@@ -118,7 +129,7 @@ def values(thing: Any) -> Any:
         return np.asarray(thing).tolist()
     properties = [name for name, each in vars(type(thing)).items() if isinstance(each, property)]
     found = {name: values(getattr(thing, name)) for name in [*getattr(thing, "__dict__", []), *properties]}
-    if isinstance(thing, pg.Landscape | pg.NetworkLandscape | pg.Tied | WRAPPERS):
+    if isinstance(thing, pg.Landscape | pg.NetworkLandscape | pg.Mixture | pg.Tied | WRAPPERS):
         found["computed loss"] = thing.loss(point_of(thing))
     return {"class": type(thing).__name__, **found}
 

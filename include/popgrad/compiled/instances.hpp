@@ -12,5 +12,6 @@
 #include "popgrad/compiled/certificates.hpp"
 #include "popgrad/compiled/exploring.hpp"
 #include "popgrad/compiled/landscapes.hpp"
+#include "popgrad/compiled/mixtures.hpp"
 #include "popgrad/compiled/sgd.hpp"
 #include "popgrad/compiled/solvers.hpp"

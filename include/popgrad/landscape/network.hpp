@@ -89,7 +89,7 @@ void check_network(const char* function, const char* name, const Network<Scalar>
 
 template <class Scalar>
 void check_inputs(const char* function, const GaussianInputs<Scalar>& inputs, Index dimension) {
-  const Index own = (std::max)(inputs.mean().size(), inputs.factor().rows());
+  const Index own = (std::max)(inputs.mean().size(), inputs.root().rows());
   if (own != 0 && own != dimension) {
     throw_invalid_argument(function, "options.inputs has dimension ", own,
                            "; it must equal teacher.weights.rows(), which is ", dimension);

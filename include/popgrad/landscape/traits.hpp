@@ -99,6 +99,9 @@ struct LandscapeTraits {
   /// A census records these two, and `merge` compares them.
   Network<Scalar> teacher;
   std::string description;
+
+  /// How many rows of a point are top weights, if `layers.top`.
+  Index heads = 1;
 };
 
 namespace detail {

@@ -13,8 +13,10 @@ Student<To> cast(const Student<From>& student) {
 
 template <class To, class From>
 Task<To> cast(const Task<From>& task) {
+  const auto converted = [](const Matrix<From>& entries) -> Matrix<To> { return entries.template cast<To>(); };
   return {cast<To>(task.teacher),
-          inputs_with_factor<To>(task.inputs.mean().template cast<To>(), task.inputs.factor().template cast<To>()),
+          inputs_with_root<To>(task.inputs.mean().template cast<To>(),
+                               task.inputs.root().template mapped<To>(converted), task.inputs.origin()),
           task.own_activation ? std::optional(AnyActivation<To>(*task.own_activation)) : std::nullopt};
 }
 

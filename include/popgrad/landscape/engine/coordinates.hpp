@@ -11,35 +11,20 @@ inline constexpr Trained all_trained{true, true, true};
 
 template <class Scalar>
 bool is_standard(const GaussianInputs<Scalar>& inputs) {
-  return inputs.mean().size() == 0 && inputs.factor().size() == 0;
+  return inputs.mean().size() == 0 && inputs.root().is_identity();
+}
+
+/// The same inputs, without a covariance that is I, and then without a mean that is 0.
+template <class Scalar>
+GaussianInputs<Scalar> simplified(const GaussianInputs<Scalar>& inputs) {
+  if (!inputs.root().is_diagonal() || !inputs.root().deviations().isOnes(0)) return inputs;
+  return inputs.mean().isZero(0) ? GaussianInputs<Scalar>() : inputs_with_root(inputs.mean(), {}, inputs.origin());
 }
 
 /// σ if the covariance is σ² I with σ > 0, and otherwise 0.
 template <class Scalar>
 Scalar isotropic_deviation(const GaussianInputs<Scalar>& inputs) {
-  const Matrix<Scalar>& factor = inputs.factor();
-  if (factor.size() == 0) return Scalar(1);
-  if (factor.rows() != factor.cols()) return Scalar(0);
-  // The factor is V Λ^½ with orthonormal V, but for a scaling of its rows to variance 1.
-  const Vector<Scalar> norms[] = {column_norms(factor), column_norms<Scalar>(factor.transpose())};
-  const Scalar& first = norms[0](0);
-  for (const Vector<Scalar>& each : norms) {
-    if (!((each.array() - first).abs() <= 4 * Scalar(factor.rows()) * epsilon<Scalar>() * first).all())
-      return Scalar(0);
-  }
-  return first;
-}
-
-/// Lᵀ W. A neuron in the covariance's null space comes out as zero, and not as rounding noise with a direction.
-template <class Scalar>
-Matrix<Scalar> standard_weights(const Matrix<Scalar>& factor, const Matrix<Scalar>& weights) {
-  Matrix<Scalar> standard = factor.transpose() * weights;
-  const Vector<Scalar> peaks = factor.cwiseAbs().rowwise().maxCoeff();
-  for (Index p = 0; p < weights.cols(); ++p) {
-    const Scalar terms = peaks.dot(weights.col(p).cwiseAbs());
-    if (largest_entry(standard.col(p)) <= 4 * epsilon<Scalar>() * terms) standard.col(p).setZero();
-  }
-  return standard;
+  return inputs.root().isotropic_deviation();
 }
 
 /// The network that does on N(0, I) what the given one does on `inputs`, with its top weights and biases written out.
@@ -50,7 +35,7 @@ Network<Scalar> standardised(Network<Scalar> standard, const GaussianInputs<Scal
   if (standard.biases.size() == 0) standard.biases.setZero(count);
   for (Index p = 0; p < count && inputs.mean().size() > 0; ++p)
     standard.biases(p) += standard.weights.col(p).dot(inputs.mean());
-  if (inputs.factor().size() > 0) standard.weights = standard_weights(inputs.factor(), standard.weights);
+  if (!inputs.root().is_identity()) standard.weights = inputs.root().transpose_times(standard.weights);
   return standard;
 }
 
@@ -90,7 +75,7 @@ class NetworkCoordinates {
 
   const GaussianInputs<Scalar>& inputs() const { return inputs_; }
   Index rows() const { return layout_.rows(); }
-  Index standard_dimension() const { return is_white() ? dimension_ : inputs_.factor().cols(); }
+  Index standard_dimension() const { return is_white() ? dimension_ : inputs_.root().cols(); }
 
   /// Takes moves of parameter columns to moves of standard columns.
   Matrix<Scalar> push_forward(const MatrixView<Scalar>& moves) const {
@@ -107,11 +92,7 @@ class NetworkCoordinates {
     Matrix<Scalar> result(rows(), slopes.cols());
     if (layout_.weights > 0) {
       auto weights = result.topRows(dimension_);
-      if (is_white()) {
-        weights = slopes.topRows(r);
-      } else {
-        weights.noalias() = inputs_.factor() * slopes.topRows(r);
-      }
+      inputs_.root().times(slopes.topRows(r), weights);
       if (has_mean()) weights += inputs_.mean().lazyProduct(slopes.row(r + 1));
     }
     if (layout_.heads > 0) result.row(layout_.top_row()) = slopes.row(r);
@@ -123,8 +104,8 @@ class NetworkCoordinates {
   void pull_back_weights(const Scalar* weights, Scalar* column) const {
     if (layout_.weights > 0 && is_white()) std::copy_n(weights, dimension_, column);
     if (layout_.weights > 0 && !is_white()) {
-      Eigen::Map<Vector<Scalar>>(column, dimension_).noalias() =
-          inputs_.factor() * Eigen::Map<const Vector<Scalar>>(weights, standard_dimension());
+      inputs_.root().times(Eigen::Map<const Matrix<Scalar>>(weights, standard_dimension(), 1),
+                           Eigen::Map<Matrix<Scalar>>(column, dimension_, 1));
     }
     if (layout_.heads > 0) column[layout_.top_row()] = Scalar(0);
     if (layout_.biases > 0) column[layout_.bias_row()] = Scalar(0);
@@ -140,20 +121,27 @@ class NetworkCoordinates {
 
   /// Adds to a Hessian's block what `factor` times the identity in the standard weights becomes, which is factor · Σ.
   void add_identity(const Scalar& factor, Scalar* block, Index stride) const {
+    const CovarianceRoot<Scalar>& root = inputs_.root();
     for (Index k = 0; k < layout_.weights; ++k, block += stride) {
-      if (is_white()) block[k] += factor;
-      if (!is_white()) Eigen::Map<Vector<Scalar>>(block, dimension_) += covariance_.col(k) * factor;
+      if (is_white()) {
+        block[k] += factor;
+      } else if (root.is_diagonal()) {
+        block[k] += root.deviations()(k) * root.deviations()(k) * factor;
+      } else {
+        Eigen::Map<Vector<Scalar>>(block, dimension_) += covariance_.col(k) * factor;
+      }
     }
   }
 
-  /// A copy that can `add_identity`, at the cost of forming Σ.
+  /// A copy that can `add_identity`, at the cost of forming a dense Σ.
   NetworkCoordinates for_hessian() const {
     NetworkCoordinates copy = *this;
-    if (layout_.weights > 0) copy.covariance_ = inputs_.factor() * inputs_.factor().transpose();
+    if (layout_.weights > 0 && !inputs_.root().is_diagonal())
+      copy.covariance_ = inputs_.factor() * inputs_.factor().transpose();
     return copy;
   }
 
-  bool is_white() const { return inputs_.factor().size() == 0; }
+  bool is_white() const { return inputs_.root().is_identity(); }
   bool has_mean() const { return inputs_.mean().size() > 0; }
 
  private:

@@ -4,15 +4,14 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "popgrad/core/checks.hpp"
-#include "popgrad/core/eigensystem.hpp"
+#include "popgrad/landscape/engine/covariance_root.hpp"
 
 namespace popgrad::detail {
 
 /// Whether the entries were computed in floats: each is a float, and at least half of those that are not zero look
 /// rounded, with more than 10 significant bits. Whole numbers below 2²⁴ are exact in floats, and do not.
-template <class Scalar>
-bool has_float_digits(const Matrix<Scalar>& matrix) {
+template <class Plain, class Scalar = typename Plain::Scalar>
+bool has_float_digits(const Plain& matrix) {
   Index rounded = 0;
   Index nonzero = 0;
   for (Index p = 0; p < matrix.size(); ++p) {
@@ -24,6 +23,31 @@ bool has_float_digits(const Matrix<Scalar>& matrix) {
     if (entry != 0) ++nonzero;
   }
   return 2 * rounded >= nonzero;
+}
+
+/// A variance from E x² − μ², or from a product of matrices, has this absolute error however small it is, as a share of
+/// the largest entry of the covariance.
+template <class Scalar>
+Scalar variance_noise(const Scalar& largest, const Vector<Scalar>& mean, Index i, bool in_floats) {
+  const Scalar eps = in_floats ? Scalar(epsilon<float>()) : epsilon<Scalar>();
+  const Scalar moment = largest + (mean.size() > 0 ? Scalar(mean(i) * mean(i)) : Scalar(0));
+  return std::min<Scalar>(16 * eps * moment / largest, Scalar(1e-3));
+}
+
+/// A variance that is negative only by rounding is 0.
+template <class Scalar>
+CovarianceRoot<Scalar> root_of_variances(const char* function, const Vector<Scalar>& mean,
+                                         const Vector<Scalar>& variances) {
+  check_finite(function, "variances", variances);
+  const Scalar largest = std::max<Scalar>(largest_entry(variances), (std::numeric_limits<Scalar>::min)());
+  Index i = 0;
+  if (variances.minCoeff() < 0) {
+    const bool in_floats = has_float_digits(variances);
+    while (i < variances.size() && variances(i) / largest >= -variance_noise(largest, mean, i, in_floats)) ++i;
+    if (i < variances.size())
+      throw_domain_error(function, "variances(", i, ") is ", variances(i), "; it must not be negative");
+  }
+  return CovarianceRoot<Scalar>::diagonal(variances.cwiseMax(Scalar(0)).cwiseSqrt());
 }
 
 /// Judges and factors a covariance in units u in which its entries have errors of one size: Σᵢⱼ is known to `error` uᵢ
@@ -41,12 +65,9 @@ class CovarianceFactoring {
         deviations_(covariance.rows()),
         units_(covariance.rows()) {
     using std::sqrt;
-    const Scalar eps = in_floats_ ? float_epsilon_ : epsilon<Scalar>();
     const Scalar largest = std::max<Scalar>(covariance.cwiseAbs().maxCoeff(), (std::numeric_limits<Scalar>::min)());
     for (Index i = 0; i < units_.size(); ++i) {
-      // A variance from E x² − μ², or from a product of matrices, has this absolute error however small it is.
-      const Scalar moment = largest + (mean.size() > 0 ? Scalar(mean(i) * mean(i)) : Scalar(0));
-      const Scalar noise = std::min<Scalar>(16 * eps * moment / largest, Scalar(1e-3));
+      const Scalar noise = variance_noise(largest, mean, i, in_floats_);
       const Scalar variance = std::max<Scalar>(covariance(i, i), Scalar(0));
       units_(i) = sqrt(largest) * sqrt(Scalar(variance / largest + noise / error(1)));
       deviations_(i) = variance > 0 ? Scalar(sqrt(variance)) : units_(i);
@@ -54,6 +75,37 @@ class CovarianceFactoring {
   }
 
   /// L with L Lᵀ = (Σ + Σᵀ)/2, and a column for each eigenvalue above rounding, but at least one.
+  CovarianceRoot<Scalar> root() const {
+    if (covariance_.isDiagonal(Scalar(0))) return diagonal_root();
+    Matrix<Scalar> dense = factor();
+    for (Index i = 0; i < dense.rows(); ++i) {
+      if (!(covariance_(i, i) > 0)) dense.row(i).setZero();
+    }
+    return CovarianceRoot<Scalar>(std::move(dense));
+  }
+
+ private:
+  /// The columns come in the order in which the eigensolver would sort the correlations, which are 1 but for rounding.
+  /// The numbers of a seeded run of SGD depend on that order.
+  CovarianceRoot<Scalar> diagonal_root() const {
+    const Index d = units_.size();
+    std::vector<std::pair<Scalar, Index>> order;
+    for (Index i = 0; i < d; ++i) {
+      if (covariance_(i, i) / units_(i) / units_(i) < -error(d)) refuse(covariance_.diagonal().minCoeff());
+      order.emplace_back(covariance_(i, i) / deviations_(i) / deviations_(i), i);
+    }
+    std::vector<Index> axes;
+    for (auto next = order.begin(); next != order.end(); ++next) {
+      std::iter_swap(next, std::min_element(next, order.end(), [](auto& a, auto& b) { return a.first < b.first; }));
+      if (next->first > 0) axes.push_back(next->second);
+    }
+    return {covariance_.diagonal().cwiseMax(Scalar(0)).cwiseSqrt(), std::move(axes)};
+  }
+
+  [[noreturn]] void refuse(const Scalar& eigenvalue) const {
+    throw_domain_error(function_, "covariance has the eigenvalue ", eigenvalue, "; it must be positive semidefinite");
+  }
+
   Matrix<Scalar> factor() const {
     check_symmetry();
     const Scalar least = -error(units_.size());
@@ -66,11 +118,9 @@ class CovarianceFactoring {
     // first.
     const Scalar plain = in_units(Vector<Scalar>::Ones(units_.size())).values(0);
     const Scalar quotient = system.values(0) / system.vectors.col(0).cwiseQuotient(units_).squaredNorm();
-    throw_domain_error(function_, "covariance has the eigenvalue ", std::min(plain, quotient),
-                       "; it must be positive semidefinite");
+    refuse(std::min(plain, quotient));
   }
 
- private:
   /// The error of an entry, for d = 1, and of an eigenvalue of d × d such entries.
   Scalar error(Index d) const {
     using std::sqrt;

@@ -64,6 +64,15 @@ class TaskLoss {
     return pairs().sums(function, own).constant() + teacher_.output_bias;
   }
 
+  /// E r, and its gradient, under a fixed output bias.
+  Scalar mean_error(const char* function, Network<Scalar> student) const {
+    return pairs().sums(function, standard(function, std::move(student))).mean_error();
+  }
+
+  Matrix<Scalar> mean_gradient(const char* function, Network<Scalar> student) const {
+    return coordinates_.pull_back(pairs().sums(function, standard(function, std::move(student))).mean_gradient());
+  }
+
   Scalar loss(const char* function, Network<Scalar> student) const {
     const Network<Scalar> own = standard(function, std::move(student));
     if (const auto* tiles = tiles_for(own)) {

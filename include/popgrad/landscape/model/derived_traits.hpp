@@ -20,8 +20,10 @@ template <class Scalar>
 bool holds_teacher(const Model<Scalar>& model) {
   const LandscapeTraits<Scalar>& own = model.objective_traits;
   const Network<Scalar>& teacher = own.teacher;
-  if (!own.units || !own.reaches_zero_loss || !own.reaches_zero_loss(teacher.weights.cols())) return false;
-  Matrix<Scalar> point = Layout::of(own.layers, teacher.weights.rows()).pack(teacher);
+  Matrix<Scalar> point = model.objective->teachers_copy();
+  const Index width = point.size() > 0 ? point.cols() : teacher.weights.cols();
+  if (!own.units || !own.reaches_zero_loss || !own.reaches_zero_loss(width)) return false;
+  if (point.size() == 0) point = Layout::of(own.layers, teacher.weights.rows(), own.heads).pack(teacher);
   if (model.basis) {
     if (point.rows() != model.inner_rows || point.size() != model.basis->rows()) return false;
     point = least_squares<Scalar>(*model.basis, stacked(point));
@@ -39,9 +41,10 @@ bool reaches_zero_loss(const Model<Scalar>& model, Index students) {
   const LandscapeTraits<Scalar>& own = model.objective_traits;
   if (model.basis) return holds_teacher(model);
   if (!own.reaches_zero_loss(students)) return false;
+  if (!model.constraint.needs_projection()) return true;
   // On the sphere, a spare student needs a top weight of 0.
-  return !model.constraint.needs_projection() ||
-         ((own.layers.top || students == own.teacher.weights.cols()) && holds_teacher(model));
+  const Index copied = model.objective->teachers_copy().cols();
+  return (own.layers.top || students == (copied > 0 ? copied : own.teacher.weights.cols())) && holds_teacher(model);
 }
 
 template <class Scalar>

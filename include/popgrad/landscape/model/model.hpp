@@ -38,7 +38,7 @@ struct Model {
   std::string wrappers{};  ///< their part of the description
 
   Trained layers() const { return basis ? Trained{} : objective_traits.layers; }
-  Layout layout(Index rows) const { return Layout::of_rows(layers(), rows); }
+  Layout layout(Index rows) const { return Layout::of_rows(layers(), rows, objective_traits.heads); }
 
   /// B θ.
   Point inner_point(const char* function, const Point& point, const char* name = "parameters") const {

@@ -36,6 +36,14 @@ struct Rescaled {
   Rescaling rescaling;
 };
 
+/// One task of a mixture. Its objective takes the point `Layout::of_head` gives.
+template <class Scalar>
+struct WeightedTask {
+  Scalar weight;
+  Index head;
+  std::shared_ptr<const TaskObjective<Scalar>> objective;
+};
+
 /// A new kind of data is a class that derives from this.
 template <class Scalar>
 class Objective : public std::enable_shared_from_this<Objective<Scalar>> {
@@ -67,6 +75,13 @@ class Objective : public std::enable_shared_from_this<Objective<Scalar>> {
   /// Null unless the data are one Gaussian task. Lanes, SGD and certificates replace the methods above by their own
   /// formulas for it, so a user's landscape never has one.
   virtual const TaskObjective<Scalar>* as_task() const { return nullptr; }
+
+  /// The Gaussian tasks whose weighted sum this is: one for a single task, and none for any other data. The teacher of
+  /// the traits has all their neurons, in this order. An optimal output bias is shared by the tasks of a head.
+  virtual std::vector<WeightedTask<Scalar>> tasks() const { return {}; }
+
+  /// A point that copies the teachers, if that is not simply the teacher of the traits. Otherwise it is empty.
+  virtual Point teachers_copy() const { return {}; }
 };
 
 /// A user's landscape, which says what it knows by its traits.

@@ -88,7 +88,7 @@ Task<Scalar> checked_task(const char* function, const Network<Scalar>& teacher,
   check_option(teacher.weights.rows() >= 1, function, "teacher.weights.rows()", teacher.weights.rows(), "at least 1");
   check_network(function, "teacher", teacher);
   check_inputs(function, options.inputs, teacher.weights.rows());
-  return {teacher, options.inputs, std::move(own)};
+  return {teacher, simplified(options.inputs), std::move(own)};
 }
 
 /// Whether the weights are trained, on standard inputs, with one activation and no bias of any kind.

@@ -7,6 +7,23 @@
 
 namespace popgrad::detail {
 
+/// The traits that hold on any data.
+template <class Scalar>
+LandscapeTraits<Scalar> student_traits(const Student<Scalar>& student, Index dimension) {
+  using std::sqrt;
+  LandscapeTraits<Scalar> traits;
+  traits.layers = student.layout.trained();
+  // Under a homogeneous activation, c = √½ keeps the norm of each layer.
+  const bool homogeneous = student.activation.is_homogeneous();
+  if (student.width() == 0 && traits.layers.weights && (homogeneous || traits.layers.top)) {
+    traits.split_scale = !homogeneous ? Scalar(1) : traits.layers.top ? Scalar(sqrt(Scalar(0.5))) : Scalar(0.5);
+  }
+  traits.rows = student.layout.rows();
+  traits.students = student.width();
+  traits.dimension = dimension;
+  return traits;
+}
+
 /// A derived class adds the sums that evaluate it.
 template <class Scalar>
 class TaskObjective : public Objective<Scalar> {
@@ -32,7 +49,7 @@ class TaskObjective : public Objective<Scalar> {
   LandscapeTraits<Scalar> traits() const override {
     using std::sqrt;
     const auto self = std::static_pointer_cast<const TaskObjective>(this->shared_from_this());
-    LandscapeTraits<Scalar> traits = traits_of(student, task.dimension());
+    LandscapeTraits<Scalar> traits = student_traits(student, task.dimension());
     traits.check = [self](const char* function, const Point& point) { self->check(function, point); };
     traits.units = [self, units = TaskUnits<Scalar>(student, task)](const Point& point) { return units(point); };
     traits.kink_distances = [self](const Point& point) { return kink_distances(self->student, self->standard(point)); };
@@ -77,8 +94,9 @@ class TaskObjective : public Objective<Scalar> {
 
   const TaskObjective* as_task() const override { return this; }
 
- private:
-  Network<Scalar> standard(const Point& point) const { return task.standard(student, point); }
+  std::vector<WeightedTask<Scalar>> tasks() const override {
+    return {{Scalar(1), 0, std::static_pointer_cast<const TaskObjective>(this->shared_from_this())}};
+  }
 
   std::string description() const {
     const Trained trained = student.layout.trained();
@@ -87,26 +105,14 @@ class TaskObjective : public Objective<Scalar> {
     text += concatenate(", training", trained.weights ? " weights" : "", trained.top ? " top" : "",
                         trained.biases ? " biases" : "");
     if (task.inputs.mean().size() > 0) text += ", inputs with a mean";
-    if (task.inputs.factor().size() > 0) text += ", inputs with a covariance";
+    if (!task.inputs.root().is_identity()) text += ", inputs with a covariance";
+    if (!is_standard(task.inputs)) text += task.inputs.origin().digest.text();
     if (student.output_bias == OutputBias::optimal) text += ", optimal output bias";
     return text;
   }
 
-  /// Those that hold on any data.
-  static LandscapeTraits<Scalar> traits_of(const Student<Scalar>& student, Index dimension) {
-    using std::sqrt;
-    LandscapeTraits<Scalar> traits;
-    traits.layers = student.layout.trained();
-    // Under a homogeneous activation, c = √½ keeps the norm of each layer.
-    const bool homogeneous = student.activation.is_homogeneous();
-    if (student.width() == 0 && traits.layers.weights && (homogeneous || traits.layers.top)) {
-      traits.split_scale = !homogeneous ? Scalar(1) : traits.layers.top ? Scalar(sqrt(Scalar(0.5))) : Scalar(0.5);
-    }
-    traits.rows = student.layout.rows();
-    traits.students = student.width();
-    traits.dimension = dimension;
-    return traits;
-  }
+ private:
+  Network<Scalar> standard(const Point& point) const { return task.standard(student, point); }
 };
 
 }  // namespace popgrad::detail

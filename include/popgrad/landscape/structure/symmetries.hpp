@@ -124,15 +124,17 @@ std::vector<Symmetry<Scalar>> task_symmetries(const Student<Scalar>& student, co
   if (!student.layout.moves_first_layer()) return {{freedom.layers.top ? point.cols() : 0}};
 
   // With fixed biases, rotations must fix μ too. But if μ is not in the range of Σ, w·μ is a free bias.
-  const Matrix<Scalar>& factor = task.inputs.factor();
+  const CovarianceRoot<Scalar>& root = task.inputs.root();
   Vector<Scalar> mean = task.inputs.mean();
   bool is_bias_free = trained.biases;
-  if (trained.weights && mean.size() > 0 && factor.size() > 0) {
-    const Matrix<Scalar> solution = least_squares(factor, mean);
-    is_bias_free |= !((Matrix<Scalar>(factor * solution) - mean).norm() <= tolerance * mean.norm());
+  if (trained.weights && mean.size() > 0 && !root.is_identity()) {
+    const Matrix<Scalar> solution = root.solve(mean);
+    Matrix<Scalar> reached(mean.size(), 1);
+    root.times(solution, reached);
+    is_bias_free |= !((reached - mean).norm() <= tolerance * mean.norm());
     mean = solution;
   }
-  const Index rank = factor.size() == 0 ? task.dimension() : first_zero_column(factor) == 0 ? 0 : factor.cols();
+  const Index rank = root.is_identity() ? task.dimension() : root.rank();
   const Index unseen = trained.weights ? task.dimension() + student.layout.biases - rank - (is_bias_free ? 1 : 0) : 0;
 
   const auto standard = std::make_shared<const Network<Scalar>>(task.standard(student, point));

@@ -25,11 +25,12 @@ Task<Scalar> task_in_span(const Task<Scalar>& task, const Matrix<Scalar>& basis)
   Network<Scalar> teacher = task.teacher;
   teacher.weights = in_basis(basis, teacher.weights);
   Vector<Scalar> mean;
-  Matrix<Scalar> factor;
+  CovarianceRoot<Scalar> root;
   if (task.inputs.mean().size() > 0) mean = in_basis<Scalar>(basis, task.inputs.mean());
-  if (task.inputs.factor().size() > 0)
-    factor.setIdentity(basis.cols(), basis.cols()) *= isotropic_deviation(task.inputs);
-  return {std::move(teacher), inputs_with_factor(std::move(mean), std::move(factor)), task.own_activation};
+  if (!task.inputs.root().is_identity())
+    root = CovarianceRoot<Scalar>::diagonal(Vector<Scalar>::Constant(basis.cols(), isotropic_deviation(task.inputs)));
+  return {std::move(teacher), inputs_with_root(std::move(mean), std::move(root), task.inputs.origin()),
+          task.own_activation};
 }
 
 /// Exact, unless the result overflows or underflows.
@@ -78,9 +79,10 @@ struct SafeUnits {
 
   template <class Scalar>
   Task<Scalar> of(const Task<Scalar>& task) const {
+    const auto scaled = [&](const auto& entries) { return times_power_of_two(entries, -input); };
     return {of(task.teacher, task.teacher.weights.cols(), teacher),
-            inputs_with_factor(times_power_of_two(task.inputs.mean(), -input),
-                               times_power_of_two(task.inputs.factor(), -input)),
+            inputs_with_root(scaled(task.inputs.mean()), task.inputs.root().template mapped<Scalar>(scaled),
+                             task.inputs.origin()),
             task.own_activation};
   }
 
@@ -110,9 +112,10 @@ std::optional<SafeUnits> safe_units(const Student<Scalar>& student, const Task<S
   const bool homogeneous = student.activation.is_homogeneous();
   const bool is_teacher_homogeneous = task.activation(student).is_homogeneous();
   const auto or_one = [](int exponent) { return exponent < exponent_of_zero / 2 ? 0 : exponent; };
-  const int input = inputs.factor().size() == 0
-                        ? 0
-                        : or_one((std::max)(largest_exponent(inputs.factor()), largest_exponent(inputs.mean())));
+  const int input =
+      inputs.root().is_identity()
+          ? 0
+          : or_one((std::max)(largest_exponent(inputs.root().deviations()), largest_exponent(inputs.mean())));
   NetworkExponents own = exponents_of(student.at(point), homogeneous, input);
   NetworkExponents teacher = exponents_of(task.teacher, is_teacher_homogeneous, input);
   const int output = or_one((std::max)(own.output(), teacher.output()));

@@ -77,17 +77,17 @@ class TaskUnits {
     }
     inputs_.setOnes(student.layout.weights);
     if (inputs_.size() == 0) return;
-    if (task.inputs.factor().size() > 0) inputs_ = column_norms<Scalar>(task.inputs.factor().transpose());
+    if (!task.inputs.root().is_identity()) inputs_ = task.inputs.root().deviations();
     for (Index k = 0; k < task.inputs.mean().size(); ++k) inputs_(k) = hypot(inputs_(k), task.inputs.mean()(k));
   }
 
-  /// ∂r/∂w = a σ′(z) x, ∂r/∂a = σ(z) and ∂r/∂b = a σ′(z).
-  Units<Scalar> operator()(const Matrix<Scalar>& point) const {
+  /// ∂r/∂w = a σ′(z) x, ∂r/∂a = σ(z) and ∂r/∂b = a σ′(z). `offset` is the size of a further constant term of r.
+  Units<Scalar> operator()(const Matrix<Scalar>& point, const Scalar& offset = Scalar(0)) const {
     using std::abs, std::sqrt;
     const Network<Scalar> student = task_.standard(student_, point);
     const NeuronSizes<Scalar> own = neuron_sizes(student_.activation, student);
     const bool homogeneous = student_.activation.is_homogeneous();
-    Scalar output = teacher_output_;
+    Scalar output = teacher_output_ + offset;
     for (Index i = 0; i < point.cols(); ++i) output += abs(student.top(i)) * own.values(i);
     const Scalar mean_term = output / Scalar(std::max<Index>(1, point.cols() + teacher_.values.size()));
     const Scalar largest_value = std::max(largest_entry(own.values), largest_entry(teacher_.values));

@@ -1,0 +1,3 @@
+#include "popgrad/compiled/mixtures.hpp"
+
+POPGRAD_MIXTURE_INSTANCES()
