@@ -53,9 +53,10 @@ void bind_inputs(py::module_& module) {
       "factor", [](const BoundInputs& self) { return give(self.factor()); },
       "L, with L @ L.T the covariance and a column for each unit of its rank; empty for I.");
   type.def("__repr__", [](const BoundInputs& self) {
-    const py::arg_v spread = self.origin().has_variances ? py::arg_v("variances", give(self.given_variances))
-                                                         : py::arg_v("covariance", give(self.covariance));
-    return describe("GaussianInputs", py::dict("mean"_a = give(self.mean()), spread));
+    const py::dict fields("mean"_a = give(self.mean()));
+    if (self.origin().has_variances) fields["variances"] = give(self.given_variances);
+    if (!self.origin().has_variances) fields["covariance"] = give(self.covariance);
+    return describe("GaussianInputs", fields);
   });
 }
 

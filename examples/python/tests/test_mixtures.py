@@ -166,8 +166,10 @@ def test_the_layers_of_a_point_include_every_head() -> None:
     assert_allclose(decayed.gradient(point) - mixed.gradient(point), np.c_[[1, 1, 1, 2, 2, 3]] * point, atol=1e-14)
     end = pg.descend(pg.on_sphere(mixed), point, max_steps=3).point
     assert_allclose(np.linalg.norm(end[:3], axis=0), 1)
-    narrow = pg.descend(mixed, point[:, :1], method=pg.TrustRegion())
-    assert pg.split(mixed, narrow.point).loss < narrow.loss
+    narrow = pg.descend(mixed, [0, 1, 0, -1, 1, 0], method=pg.TrustRegion())
+    wider = pg.split(mixed, narrow.point)
+    assert wider.point.shape == (6, 2)
+    assert mixed.loss(wider.point) < narrow.loss
 
 
 def test_a_minimum_with_flat_directions_is_not_degenerate() -> None:
@@ -189,7 +191,7 @@ def test_minima_that_differ_by_a_swap_of_like_clusters_are_one_class() -> None:
     assert np.abs(mirrored - end).max() > 0.1
     assert np.abs(mirrored[:, ::-1] - end).max() > 0.1
     starts = itertools.cycle([end, mirrored])
-    found = pg.census(mixed, runs=2, start=lambda _: next(starts), method=pg.TrustRegion(), threads=1)
+    found = pg.census(mixed, runs=2, start=lambda *_: next(starts), method=pg.TrustRegion(), threads=1)
     assert [each.count for each in found.classes] == [2]
 
 
@@ -244,7 +246,7 @@ def test_tasks_that_do_not_fit_are_refused_by_name(arguments: tuple[Any, ...], m
         ({(0, 2): 1, (0, 5): -0.5, (): 2}, 1),
         ({(1,): 1, (1, 1): 1, (1, 1, 1): 1}, 12),
         ({(2, 0, 2): 1, (1, 3): 0.3, (0, 1): -2, (0, 0): 0.5}, None),
-        ({(4, 4, 4): 0.01, (1,): 1}, None),
+        ({(4, 4, 4): 0.001, (3, 0, 4): 0.1}, None),
         ({(): 3}, 0),
         ({}, 0),
     ],

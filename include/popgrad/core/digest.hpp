@@ -30,4 +30,10 @@ class Digest {
   std::uint64_t state_ = 0xcbf29ce484222325U;
 };
 
+/// A description as releases without digests wrote it.
+inline std::string without_digest(std::string description) {
+  const std::size_t start = description.find(" #");
+  return start == std::string::npos ? description : description.erase(start, description.find(',', start) - start);
+}
+
 }  // namespace popgrad::detail

@@ -125,11 +125,11 @@ PolynomialTeacher<Scalar> teacher_of(const RidgeSum<Scalar>& sum, Index dimensio
   std::vector<double> coefficients(degree + 1, 0.0);
   coefficients.back() = 1;
 
-  // Chebyshev's nodes, over about the range of the roots of He_D. An odd number of them includes 0.
+  // Chebyshev's nodes, over the range that makes the top weights cancel least. An odd number of them includes 0.
   const Index half = has_one_ridge || sum.lowest == degree ? 0 : degree / 2;
   Vector<Scalar> nodes = Vector<Scalar>::Zero(2 * half + 1);
   for (Index j = 1; j <= half; ++j) {
-    nodes(half + j) = sqrt(Scalar(half)) * sin(pi<Scalar>() * Scalar(j) / Scalar(2 * half));
+    nodes(half + j) = Scalar(1.5) * sqrt(Scalar(half)) * sin(pi<Scalar>() * Scalar(j) / Scalar(2 * half));
     nodes(half - j) = -nodes(half + j);
   }
   const Matrix<Scalar> powers = shifted_coefficients(degree, nodes);

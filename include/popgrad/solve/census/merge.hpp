@@ -16,7 +16,9 @@ bool is_same_network(const Network<Scalar>& a, const Network<Scalar>& b) {
          same(or_constant(a.biases, count, 0), or_constant(b.biases, count, 0)) && a.output_bias == b.output_bias;
 }
 
-inline void check_same_plan(const CensusPlan& first, const CensusPlan& second) {
+/// Each has been compared with the landscape.
+inline void check_same_plan(const CensusPlan& first, CensusPlan second) {
+  if (without_digest(second.landscape) == without_digest(first.landscape)) second.landscape = first.landscape;
   const auto text = [](const auto& value) { return concatenate(std::setprecision(15), std::boolalpha, value); };
   std::vector<std::string> wanted;
   for_each_field(first, [&](const char* /*name*/, const auto& value) { wanted.push_back(text(value)); });
@@ -35,7 +37,8 @@ void check_shard(const char* name, const Problem<Scalar>& landscape, const Censu
   if (shard.plan.students > 0 && !is_same_network(shard.teacher, landscape.traits().teacher)) {
     throw_invalid_argument("merge", name, ".teacher differs from the landscape's; shards must share a teacher");
   }
-  if (shard.plan.students > 0 && shard.plan.landscape != landscape.traits().description) {
+  if (shard.plan.students > 0 && shard.plan.landscape != landscape.traits().description &&
+      shard.plan.landscape != without_digest(landscape.traits().description)) {
     throw_invalid_argument("merge", name, ".plan.landscape is \"", shard.plan.landscape, "\"; it must be \"",
                            landscape.traits().description, "\", as the landscape given");
   }

@@ -80,8 +80,9 @@ class Frame {
   int rate_exponent() const { return 2 * (rescaling_.output - smallest_unit()); }
   Vector<Scalar> rates() const {
     Vector<Scalar> result(start_.rows());
+    const int smallest = smallest_unit();
     for (Index r = 0; r < result.size(); ++r)
-      result(r) = shifted(learning_rate(r), 2 * (smallest_unit() - rescaling_.rows[r]));
+      result(r) = shifted(learning_rate(r), 2 * (smallest - rescaling_.rows[r]));
     return result;
   }
 
