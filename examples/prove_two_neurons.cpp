@@ -32,6 +32,6 @@ int main() {
   }
   std::cout << "Theorem. For the teachers (1, 0, 0, ...) and (0, 1, 0, ...) and two students, in every dimension d,\n"
                "every local minimum has zero loss. These are all the critical points, up to the order of the students\n"
-               "and rotations that fix the teachers. Parallel students may share their sum in any proportion.\n"
+               "and rotations that fix the teachers. Parallel students may share their sum in any positive ratio.\n"
             << list.str();
 }

@@ -32,7 +32,7 @@ inline bool has_no_zero(Plane plane, const Box& box, const Equations& whole) {
   return avoids_zero(whole.sum, center.sum.value) || avoids_zero(whole.difference, center.difference.value);
 }
 
-/// (b) E₊/θ < 0, where θ reaches down to 0.
+/// (b) E₊/θ < 0. The box must reach θ = 0, for then cos 2m covers cos([0, θ]).
 inline bool is_too_parallel(Plane plane, const Box& box, const Equations& whole) {
   const auto& [m, delta, gamma] = box;
   if (m > 0) return false;
@@ -63,11 +63,11 @@ inline bool has_only_symmetric_zeros(const Box& box, const Equations& whole) {
   return box[delta_axis].contains(0) && whole.difference.slope[delta_axis] > 0 && whole.sum.slope[m_axis] > 0;
 }
 
-/// (f) The only zero is m = γ, δ = 0. That it is one is known for the teachers' plane; the last test is a guard.
+/// (f) The only zero is m = γ, δ = 0. That it is one is known only for the teachers' plane.
 inline bool has_only_the_teachers(Plane plane, const Box& box, const Equations& whole) {
   const auto& [m, delta, gamma] = box;
-  return has_only_symmetric_zeros(box, whole) && Equations(plane, {hull(m, gamma), 0, gamma}).sum.slope[m_axis] > 0 &&
-         Equations(plane, {gamma, 0, gamma}).sum.value.contains(0);
+  return plane == teachers_plane && has_only_symmetric_zeros(box, whole) &&
+         Equations(plane, {hull(m, gamma), 0, gamma}).sum.slope[m_axis] > 0;
 }
 
 /// (g) E₊/(π − θ) > 0 for v ≥ 0 and θ < π, where u reaches up to π.

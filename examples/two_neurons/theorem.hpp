@@ -25,7 +25,7 @@ using Student = std::array<Bounds, 3>;
 
 struct CriticalClass {
   std::string name{};
-  std::array<Student, 2> students{};  ///< one member; parallel students may share their sum in any proportion
+  std::array<Student, 2> students{};  ///< one member; parallel students may share their sum in any positive ratio
   Bounds loss{};
   Count index{};    ///< negative eigenvalues
   Count nullity{};  ///< zero eigenvalues, which is also the dimension of the class

@@ -191,6 +191,43 @@ TEST_CASE("The rules for nearly parallel and nearly opposite students hold only 
   }
 }
 
+TEST_CASE("A search over a range of angles between two teachers keeps the zero of each angle") {
+  for (const double gamma : {0.31, 0.77, 1.19}) {
+    const auto misses_the_teachers = [&](const two_neurons::Box& box, const two_neurons::Equations&) {
+      return !(box[0].contains(gamma) && box[1].contains(0) && box[2].contains(gamma));
+    };
+    CHECK_FALSE(two_neurons::cover(teachers_plane, Bounds(0, 3), Bounds(0.3, 1.2), misses_the_teachers).is_proof());
+  }
+}
+
+TEST_CASE("The rules for the zeros of two neurons accept just the slopes that they state") {
+  const Bounds gamma = half_angle(90);
+  const two_neurons::Box teachers{gamma, 0, gamma};
+  two_neurons::Equations at(teachers_plane, teachers);
+  CHECK(two_neurons::has_only_the_teachers(teachers_plane, teachers, at));
+  CHECK_FALSE(two_neurons::has_only_the_teachers(mirror_plane, teachers, at));
+  // E₊ falls near m = 0, so slopes that rise on a box there say nothing of the way to the teachers.
+  CHECK_FALSE(two_neurons::has_only_the_teachers(teachers_plane, {0.01, 0, gamma}, at));
+
+  // The entries of ∂G/∂(u, v), from which E± = (π ± H)(G_u ± G_v) has its slopes in m and δ.
+  const Bounds& pi = two_neurons::half_turn();
+  for (const int uu : {-3, 1, 7}) {
+    for (const int vv : {-2, 1, 5}) {
+      for (const int uv : {-4, 0, 2}) {
+        for (const int vu : {-3, 0, 6}) {
+          CAPTURE(uu, vv, uv, vu);
+          const int sum_m = uu + uv + vu + vv;
+          const int difference_delta = uu - uv - vu + vv;
+          at.sum.slope = {(pi + at.h) * sum_m, (pi + at.h) * (uu - uv + vu - vv), 0};
+          at.difference.slope = {(pi - at.h) * (uu + uv - vu - vv), (pi - at.h) * difference_delta, 0};
+          CHECK(two_neurons::curves_down(at) == (uu < 0 || vv < 0 || uu * vv < uv * vu));
+          CHECK(two_neurons::has_only_symmetric_zeros(teachers, at) == (sum_m > 0 && difference_delta > 0));
+        }
+      }
+    }
+  }
+}
+
 TEST_CASE("No spurious minimum for two neurons whose teachers are 2 to 179.9 degrees apart", "[proof][long]") {
   CHECK(two_neurons::search_minima(teachers_plane, half_angle(hull(Bounds(2), Bounds(1799) / 10))).is_proof());
 }
