@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 import popgrad
+from data import staircase, xor_clusters
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import CenteredNorm, SymLogNorm
 from matplotlib.figure import Figure
@@ -249,6 +250,8 @@ PICTURES = {
         spurious_share,
         spurious_minimum,
         scaling_law,
+        xor_clusters,
+        staircase,
         escape_on_the_sphere,
         shared_filter,
         grow_by_splits,

@@ -30,6 +30,9 @@ struct Recipe {
   popgrad::Trained trained{};
   popgrad::Network<double> fixed{};
   popgrad::NetworkOptions<double> options{};
+  /// If any, each is a further task of a mixture, with half the teacher and, if they are trained, top weights of its
+  /// own.
+  std::vector<popgrad::GaussianInputs<double>> further_inputs{};
 };
 
 template <class Signature>
@@ -48,12 +51,22 @@ struct Sine {
   static double second_derivative(double z) { return -std::sin(z + 0.5); }
 };
 
+inline AnyLandscape landscape_of(Recipe r, const popgrad::detail::AnyActivation<double>& sigma) {
+  std::vector tasks{popgrad::NetworkLandscape<double>(r.teacher, sigma, r.trained, r.fixed, r.options)};
+  if (r.further_inputs.empty()) return popgrad::detail::problem_of(tasks[0]);
+  popgrad::MixtureOptions mixing{{}, {0}};
+  r.teacher.top /= 2;
+  for (const auto& inputs : r.further_inputs) {
+    r.options.inputs = inputs;
+    tasks.emplace_back(r.teacher, sigma, r.trained, r.fixed, r.options);
+    mixing.heads.push_back(r.trained.top ? 1 : 0);
+  }
+  return popgrad::detail::problem_of(popgrad::mixture(tasks, mixing));
+}
+
 template <class Sigma>
 Activation activation(const char* name, const Sigma& sigma) {
-  return {name, [sigma](const Recipe& r) {
-            return popgrad::detail::problem_of(
-                popgrad::NetworkLandscape<double>(r.teacher, sigma, r.trained, r.fixed, r.options));
-          }};
+  return {name, [sigma](const Recipe& r) { return landscape_of(r, sigma); }};
 }
 
 inline std::vector<Activation> activations() {
@@ -80,7 +93,14 @@ inline std::vector<Edit> inputs() {
           {"inputs with a mean", gaussian(mean, {})},
           {"the covariance s² I", gaussian({}, 0.75 * identity)},
           {"any covariance", gaussian({}, factor)},
-          {"a mean and a singular covariance", gaussian(mean, factor.leftCols(4))}};
+          {"a mean and a singular covariance", gaussian(mean, factor.leftCols(4))},
+          {"a spectrum",
+           [](Recipe& r) {
+             r.options.inputs = {{}, {}, VectorXd::LinSpaced(dimension, 0.25, 1.5)};
+           }},
+          {"a `mixture`", [=](Recipe& r) {
+             r.further_inputs = {{mean, {}}, {-mean, 0.5 * identity}};
+           }}};
 }
 
 inline std::vector<Edit> networks() {

@@ -2,6 +2,7 @@
 #include "popgrad/compiled/sgd.hpp"
 #include "landscapes.hpp"
 #include "progress.hpp"
+#include "record_arrays.hpp"
 
 namespace popgrad::python {
 namespace {
@@ -16,6 +17,20 @@ struct Schedule {
     factor = [argument](Index n) {
       const WithGil held;
       return take_real({argument.function, "the result of schedule", call(argument.object, py::make_tuple(n))});
+    };
+  }
+};
+
+/// The argument `shares`: None, or a function of the step's number.
+struct StepShares {
+  decltype(SgdOptions::shares) of_step;
+
+  explicit StepShares(const Argument& argument) {
+    if (argument.object.is_none()) return;
+    if (PyCallable_Check(argument.object.ptr()) == 0) argument.refuse("a function of the step's number, or None");
+    of_step = [argument](Index n) {
+      const WithGil held;
+      return take_numbers({argument.function, "the result of shares", call(argument.object, py::make_tuple(n))});
     };
   }
 };
@@ -75,12 +90,15 @@ void bind_sgd(py::module_& module) {
       module, "sgd",
       [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<Index>& steps, double step,
          Index batch, double label_noise, std::optional<Index> dimension, Index runs, Index first_run,
-         std::uint64_t seed, int threads, const Schedule& schedule, bool keep_weights, Watch& progress) {
+         std::uint64_t seed, int threads, const Schedule& schedule, bool keep_weights, Watch& progress,
+         const StepShares& shares, bool keep_overlaps) {
         detail::check_option(dimension.value_or(1) > 0, "sgd", "dimension", dimension.value_or(1), "positive, or None");
         if (threads == 0 && calls_python(&landscape)) threads = 1;
-        const SgdOptions options{step,    batch,           label_noise,  dimension.value_or(0), runs, first_run, seed,
-                                 threads, schedule.factor, keep_weights, progress.callback()};
-        SgdRuns result = sgd(landscape, point, steps, options);
+        const SgdOptions options{
+            step,    batch,           label_noise,  dimension.value_or(0), runs,           first_run,    seed,
+            threads, schedule.factor, keep_weights, progress.callback(),   shares.of_step, keep_overlaps};
+        RecordArrays result;
+        result.status = detail::simulate_sgd(detail::problem_of(landscape), point, steps, options, result);
         const double total = static_cast<double>(runs) * static_cast<double>(steps.empty() ? 0 : steps.back());
         if (result.status != Status::stopped) progress.finish(total, total);
         return result;
@@ -95,10 +113,13 @@ void bind_sgd(py::module_& module) {
       "threads: 0 for one on each core. The result does not depend on it.\n"
       "schedule: step n, counted from 0, has the learning rate step · schedule(n).\n"
       "keep_weights: returns the weights too. Every coordinate is then drawn.\n"
-      "progress: as in `descend`, counting the steps of all runs.",
+      "progress: as in `descend`, counting the steps of all runs.\n"
+      "shares: step n draws the tasks of a mixture in proportion to shares(n), and by default to their weights.\n"
+      "keep_overlaps: False leaves `q` and `r` empty, which saves K (K + M) numbers for each record.",
       "landscape"_a, "point"_a, "steps"_a, py::kw_only(), "step"_a, "batch"_a = 1, "label_noise"_a = 0.0,
       "dimension"_a = py::none(), "runs"_a = 1, "first_run"_a = 0, "seed"_a = 0, "threads"_a = 0,
-      "schedule"_a = py::none(), "keep_weights"_a = false, "progress"_a = py::none());
+      "schedule"_a = py::none(), "keep_weights"_a = false, "progress"_a = py::none(), "shares"_a = py::none(),
+      "keep_overlaps"_a = true);
 }
 
 }  // namespace popgrad::python

@@ -7,13 +7,13 @@
 #include "popgrad/sgd/sgd_limit.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define POPGRAD_SGD_INSTANCES(PREFIX)                                                                     \
-  namespace popgrad::detail {                                                                             \
-  PREFIX template Matrix<double> gradient_noise(const Problem<double>&, Matrix<double>, double);          \
-  PREFIX template SgdRuns simulate_sgd(const Problem<double>&, Matrix<double>, const std::vector<Index>&, \
-                                       const SgdOptions&);                                                \
-  PREFIX template SgdLimit sgd_limit(const Problem<double>&, Matrix<double>, const std::vector<double>&,  \
-                                     const SgdLimitOptions&);                                             \
+#define POPGRAD_SGD_INSTANCES(PREFIX)                                                                    \
+  namespace popgrad::detail {                                                                            \
+  PREFIX template Matrix<double> gradient_noise(const Problem<double>&, Matrix<double>, double);         \
+  PREFIX template Status simulate_sgd(const Problem<double>&, Matrix<double>, const std::vector<Index>&, \
+                                      const SgdOptions&, RecordTable&);                                  \
+  PREFIX template SgdLimit sgd_limit(const Problem<double>&, Matrix<double>, const std::vector<double>&, \
+                                     const SgdLimitOptions&);                                            \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

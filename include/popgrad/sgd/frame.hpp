@@ -21,6 +21,18 @@ struct FramedStudent {
     all.bottomRows(outside.rows()) = outside;
     return all;
   }
+
+  /// The outside part becomes a square triangle, or joins the kept coordinates if it has no more dimensions than that.
+  /// Returns the dimensions that it then has.
+  Index set_dimension(Index dimension) {
+    if (dimension - inside.rows() > inside.cols()) {
+      outside = padded(outside, inside.cols());
+    } else {
+      inside = padded(weights(), dimension);
+      outside.resize(0, inside.cols());
+    }
+    return dimension - inside.rows();
+  }
 };
 
 /// What SGD and its limit report at one time.
@@ -63,7 +75,7 @@ struct SgdFrame {
       start.inside = all.topRightCorner(kept, students());
       start.outside = all.bottomRightCorner(all.rows() - kept, students());
     }
-    set_dimension(dimension);
+    outside_dimension = start.set_dimension(dimension);
   }
 
   Index students() const { return start.top.size(); }
@@ -105,19 +117,6 @@ struct SgdFrame {
     const Real missing = std::numeric_limits<Real>::quiet_NaN();
     const Vector<Real> each = Vector<Real>::Constant(students(), missing);
     return {missing, each.replicate(1, students()), each.replicate(1, teachers.cols()), each, each};
-  }
-
- private:
-  /// The outside part becomes a square triangle, or joins the kept coordinates if it has no more dimensions than that.
-  void set_dimension(Index dimension) {
-    outside_dimension = dimension - start.inside.rows();
-    if (outside_dimension > students()) {
-      start.outside = padded(start.outside, students());
-    } else {
-      start.inside = padded(start.weights(), dimension);
-      start.outside.resize(0, students());
-      outside_dimension = 0;
-    }
   }
 };
 

@@ -59,16 +59,24 @@ class ConvertedTask final : public TaskObjective<Real> {
 
 /// Checks the landscape and the point in the name of `function`, and moves the point onto the constraint.
 template <class Scalar>
-auto sgd_model(const char* function, const Problem<Scalar>& problem, Matrix<Scalar>& point) {
+void check_sgd_start(const char* function, const Problem<Scalar>& problem, Matrix<Scalar>& point) {
   const Model<Scalar>& model = problem.model();
-  if (model.basis || !model.objective->as_task()) {
-    throw_invalid_argument(
-        function, "the landscape has no network to draw samples for; it must be a Landscape or a ",
-        "NetworkLandscape, with no wrapper but with_weight_decay, with_learning_rates and on_sphere");
+  if (model.basis || model.objective->tasks().empty()) {
+    throw_invalid_argument(function, "the landscape has no network to draw samples for; it must be a Landscape, a ",
+                           "NetworkLandscape or a mixture, with no wrapper but with_weight_decay, ",
+                           "with_learning_rates and on_sphere");
   }
-  model.objective->as_task()->student.check(function, "point", point);
+  if (model.objective->as_task()) model.objective->as_task()->student.check(function, "point", point);
   problem.check(function, point);
   problem.retract(point);
+}
+
+/// The same, for one task.
+template <class Scalar>
+auto sgd_model(const char* function, const Problem<Scalar>& problem, Matrix<Scalar>& point) {
+  const Model<Scalar>& model = problem.model();
+  check_sgd_start(function, problem, point);
+  if (!model.objective->as_task()) throw_invalid_argument(function, "the landscape is a mixture; it must be one task");
   if constexpr (std::is_same_v<Scalar, double>) {
     return model;
   } else {

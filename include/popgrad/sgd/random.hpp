@@ -21,6 +21,9 @@ class RandomStream {
 
   Real normal() { return boost::random::normal_distribution<Real>()(engine_); }
 
+  /// In [0, 1).
+  Real uniform() { return boost::random::uniform_01<Real>()(engine_); }
+
   /// By Marsaglia and Tsang's method for the gamma law (2000), which seldom needs a logarithm. Boost's takes a tangent,
   /// a logarithm and an exponential for each try, and would be a quarter of a step of SGD.
   Real chi_squared(Index degrees) {
@@ -32,7 +35,7 @@ class RandomStream {
       const Real root = 1 + spread * x;
       if (root <= 0) continue;
       const Real cube = root * root * root;
-      const Real u = boost::random::uniform_01<Real>()(engine_);
+      const Real u = uniform();
       if (u < 1 - Real(0.0331) * (x * x) * (x * x) || std::log(u) < x * x / 2 + shape * (1 - cube + std::log(cube))) {
         return 2 * shape * cube;
       }

@@ -1,6 +1,6 @@
 """Overlaps, and what online SGD and its limit return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,9 +62,11 @@ class SgdLimit(_Path):
 class SgdRuns(_Path):
     """The arrays are indexed by run, then by time, and are NaN where a run overflowed or was stopped.
 
-    `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV. `weights` is W, and is empty
-    without `keep_weights`.
+    `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV. Both are empty without
+    `keep_overlaps`, and `weights`, which is W, without `keep_weights`. Of a mixture, V holds the teachers of all tasks,
+    `top` has an index for the head if there are several, and the last index of `task_losses` is the task.
     """
 
     weights: Array
     status: Status
+    task_losses: Array = field(default_factory=lambda: np.empty(0))
