@@ -1,5 +1,6 @@
 """Microseconds of one step of online SGD under the variances k^(−3/2), beside NumPy with 16 runs at once."""
 
+import time
 import timeit
 
 import numpy as np
@@ -25,4 +26,6 @@ def with_popgrad() -> None:
 
 
 for job in (with_popgrad, with_numpy):
-    print(f"{job.__name__}: {min(timeit.repeat(job, number=1, repeat=5)) / steps / runs * 1e6:.1f} µs")
+    print(
+        f"{job.__name__}: {min(timeit.repeat(job, timer=time.process_time, number=1, repeat=5)) / steps / runs * 1e6:.1f} µs"
+    )
