@@ -30,7 +30,13 @@ struct StepShares {
     if (PyCallable_Check(argument.object.ptr()) == 0) argument.refuse("a function of the step's number, or None");
     of_step = [argument](Index n) {
       const WithGil held;
-      return take_numbers({argument.function, "the result of shares", call(argument.object, py::make_tuple(n))});
+      const py::object result = call(argument.object, py::make_tuple(n));
+      if (!py::isinstance<py::list>(result) && !py::isinstance<py::tuple>(result))
+        return take_numbers({argument.function, "the result of shares", result});
+      // NumPy would be slow to read a list, and would swallow a Ctrl-C that came meanwhile.
+      std::vector<double> shares;
+      for (const py::handle each : result) shares.push_back(take_real({argument.function, "a share", each}));
+      return shares;
     };
   }
 };

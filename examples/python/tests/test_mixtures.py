@@ -212,6 +212,13 @@ def test_shards_of_different_mixtures_do_not_merge() -> None:
         pg.merge(first, *shards)
 
 
+def test_a_shard_from_before_the_digests_still_merges() -> None:
+    landscape = pg.with_weight_decay(NetworkLandscape(Network(np.eye(2)), inputs=GaussianInputs([1, 0])), 0.5)
+    first, second = (pg.census(landscape, runs=1, first_run=run, max_steps=1) for run in (0, 1))
+    first.plan.landscape = "Relu, training weights, inputs with a mean, weight decay 0.5 0.5 0.5"
+    assert pg.merge(landscape, first, second).runs == 2
+
+
 PLAIN = NetworkLandscape(Network(np.eye(2)))
 
 
