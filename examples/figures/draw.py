@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import CenteredNorm, SymLogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from online_sgd import sgd_largest_rate, sgd_plateau, sgd_spare_students
+from online_sgd import sgd_forgetting, sgd_largest_rate, sgd_plateau, sgd_power_law, sgd_spare_students
 from PIL import Image
 from style import BLUE, GREY, ORANGE, new_figure
 from training import escape_on_the_sphere, graph_of_minima, grow_by_splits, shared_filter
@@ -247,6 +247,8 @@ PICTURES = {
         sgd_plateau,
         sgd_spare_students,
         sgd_largest_rate,
+        sgd_forgetting,
+        sgd_power_law,
         spurious_share,
         spurious_minimum,
         scaling_law,

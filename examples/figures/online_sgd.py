@@ -57,3 +57,49 @@ def sgd_largest_rate(quick: bool) -> Figure:
     figure.axes[0].set_ylabel("growth rate of the loss")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
+
+
+def sgd_forgetting(quick: bool) -> Figure:
+    """Two erf students with two heads learn one teacher and then another, whose overlap with it is the similarity."""
+    start = np.array([[0, 0], [0, 0], [0.1, 0], [0, 0.1], [0.01, -0.01], [0.01, 0.01]])
+    times = np.linspace(0, 400, 3 if quick else 401)
+
+    def first_loss(similarity: float) -> np.ndarray:
+        teachers = [np.eye(4, 1), np.array([similarity, np.sqrt(1 - similarity**2), 0, 0])]
+        trained = popgrad.Trained(top=True)
+        tasks = [popgrad.NetworkLandscape(popgrad.Network(each), popgrad.Erf(), trained) for each in teachers]
+        both = popgrad.mixture(tasks, heads=[0, 1])
+        return popgrad.sgd_limit(both, start, times, rate=1, shares=lambda t: [t < 200, t >= 200]).task_losses[:, 0]
+
+    figure = new_figure(3.2)
+    in_time, at_end = figure.subplots(1, 2)
+    for similarity, color in ((0, GREY), (0.4, ORANGE), (0.9, BLUE)):
+        in_time.plot(times, first_loss(similarity), color=color, label=f"similarity {similarity}")
+    in_time.set(xlabel="steps / d; the task changes at 200", ylabel="loss on the first task")
+    in_time.legend()
+    similarities = np.linspace(0, 1, 2 if quick else 41)
+    at_end.plot(similarities, [first_loss(each)[-1] for each in similarities], color=BLUE)
+    at_end.set(xlabel="similarity of the teachers", ylabel="loss on the first task at the end", ylim=(0, None))
+    return figure
+
+
+def sgd_power_law(quick: bool) -> Figure:
+    """One erf student on inputs whose variances fall like a power: the limit, and the mean of 16 runs."""
+    d, step = 20 if quick else 1000, 0.2
+    steps = np.unique(np.geomspace(1, 10 if quick else 20_000, 40).astype(int))
+    figure = new_figure(3.2)
+    for axes, power in zip(figure.subplots(1, 3, sharey=True), (2, 3, 4)):
+        variances = np.arange(1.0, d + 1) ** -power
+        teacher = popgrad.Network(np.ones(d) / np.sqrt(variances.sum()))
+        landscape = popgrad.NetworkLandscape(teacher, popgrad.Erf(), inputs=popgrad.GaussianInputs(variances=variances))
+        limit = popgrad.sgd_limit(landscape, np.zeros(d), steps / d, rate=step * d)
+        runs = popgrad.sgd(landscape, np.zeros(d), steps[::2].tolist(), step=step, runs=16)
+        axes.loglog(steps, limit.loss, color=BLUE, linewidth=2, label="sgd_limit")
+        axes.loglog(steps[::2], runs.loss.mean(0), "o", color=ORANGE, markersize=3.5, label="sgd")
+        late = steps[len(steps) // 3 :]
+        guide = 2 * limit.loss[-1] * (late / late[-1]) ** (1 / power - 1)
+        axes.loglog(late, guide, "--", color=GREY, label="slope 1/a − 1")
+        axes.set(title=f"a = {power}", xlabel="steps")
+    figure.axes[0].set_ylabel("loss")
+    figure.axes[0].legend(loc="lower left")
+    return figure

@@ -111,7 +111,6 @@ TEST_CASE("the gradient noise of polynomials agrees with quadrature, also under 
   lesson.activation = support::square;
   CHECK(relative_distance(noise_of(lesson, popgrad::Polynomial{0, 0, 1}, 0.2, options), noise_on_a_grid(lesson, 0.2)) <
         1e-12);
-  CHECK_REFUSED(noise_of(lesson, popgrad::Erf{}, 0, options), std::invalid_argument, "Erf students of Hermite");
 }
 
 TEST_CASE("the gradient noise of erf keeps its digits for tiny weights") {
@@ -135,6 +134,25 @@ TEMPLATE_TEST_CASE("the gradient noise of ramps keeps its digits for aligned, op
     lesson.student.weights = turn * lesson.student.weights;
     lesson.teacher.weights = turn * lesson.teacher.weights;
     CHECK(relative_distance(noise_of(lesson, TestType{}, 0.1), expected) < 1e-13);
+  }
+}
+
+TEST_CASE("the gradient noise of ramps with biases is that of quadrature, for aligned, opposite and coplanar neurons") {
+  struct OwnRamp : popgrad::LeakyRelu {
+    std::vector<double> kinks{0};
+  };
+  Lesson lesson{support::random_network(3, 2, 23), support::random_network(3, 2, 24), {}};
+  lesson.student.output_bias = 0.4;
+  for (const double distance : {1.0, 1e-3, 1e-9, 0.0}) {
+    for (const double side : {1, -2}) {
+      lesson.student.weights =
+          side * lesson.teacher.weights.col(0).replicate(1, 2) + distance * support::gaussian(3, 2, 25);
+      lesson.student.biases =
+          VectorXd::Constant(2, side * lesson.teacher.biases(0)) + distance * support::gaussian(2, 1, 26);
+      CAPTURE(distance, side);
+      CHECK(relative_distance(noise_of(lesson, popgrad::LeakyRelu{0.3}, 0.1), noise_of(lesson, OwnRamp{{0.3}}, 0.1)) <
+            1e-8);
+    }
   }
 }
 
@@ -168,17 +186,9 @@ TEST_CASE("the gradient noise is the same in floats, under weight decay and at a
   CHECK(popgrad::gradient_noise(landscape, MatrixXd(5, 0)).size() == 0);
 }
 
-TEST_CASE("gradient_noise refuses by name what has no formula") {
-  Lesson lesson{support::random_network(3, 2, 17), support::random_network(3, 2, 18), {}};
-  CHECK_REFUSED(noise_of(lesson, popgrad::Gelu{}, 0), std::invalid_argument, "no formula for Gelu");
-  CHECK_REFUSED(noise_of(lesson, popgrad::Relu{}, 0), std::invalid_argument, "Relu with biases");
-  CHECK_REFUSED(noise_of(lesson, popgrad::Relu{}, 0), std::invalid_argument, "sgd simulates");
+TEST_CASE("gradient_noise refuses bad arguments by name") {
+  const Lesson lesson{support::random_network(3, 2, 17), support::random_network(3, 2, 18), {}};
   CHECK_REFUSED(noise_of(lesson, popgrad::Erf{}, -1), std::invalid_argument, "label_noise is -1");
-  lesson = {support::without_biases(lesson.student), support::without_biases(lesson.teacher), {}};
-  CHECK_REFUSED(noise_of(lesson, popgrad::Relu{}, 0, {{VectorXd::Ones(3), {}}}), std::invalid_argument, "with a mean");
-  lesson.student.output_bias = 1;
-  CHECK_REFUSED(noise_of(lesson, popgrad::Relu{}, 0), std::invalid_argument, "an output bias");
-
   const popgrad::Landscape<double> landscape(MatrixXd::Identity(2, 2));
   CHECK_REFUSED(popgrad::gradient_noise(landscape, MatrixXd::Ones(3, 1)), std::invalid_argument, "gradient_noise: ");
   CHECK_REFUSED(popgrad::gradient_noise(landscape, MatrixXd::Constant(2, 1, NAN)), std::domain_error, "finite");

@@ -142,6 +142,18 @@ TEST_CASE("the limit of erf agrees with a simulation, with biases, weight decay 
                            support::stacked(support::random_network(4, 2, 6)));
 }
 
+TEST_CASE("the limit of ramps with biases, and of GELU on such a teacher, agrees with a simulation") {
+  popgrad::NetworkOptions<double> options{{support::gaussian(4, 1, 5) / 2, {}}};
+  options.teacher_activation = popgrad::Relu{};
+  const auto check = [&](const auto& activation) {
+    check_against_simulation(popgrad::NetworkLandscape<double>(support::random_network(4, 1, 14), activation,
+                                                               {true, true, true}, {}, options),
+                             support::stacked(support::random_network(4, 2, 15)) / 2);
+  };
+  check(popgrad::Relu{});
+  check(popgrad::Gelu{});
+}
+
 TEST_CASE("the limit agrees with a simulation on the sphere, and with a learning rate for each layer") {
   const popgrad::NetworkLandscape<double> plain(support::random_network(4, 3, 4), popgrad::Erf{}, {true, true, true});
   const auto landscape = popgrad::with_learning_rates(plain, {2, 0.5, 1.5});
@@ -228,11 +240,8 @@ TEST_CASE("sgd_limit refuses by name what it cannot follow") {
   CHECK_REFUSED(popgrad::sgd_limit(landscape, start, {1}, {}), Refusal, "sgd_limit: rate is 0");
   CHECK_REFUSED(popgrad::sgd_limit(landscape, start, {1}, {1, -1}), Refusal, "label_noise is -1");
   CHECK_REFUSED(popgrad::sgd_limit(landscape, start, {2, 1}, {1}), Refusal, "times[1] is 1");
-  const popgrad::NetworkLandscape<double> biased({start}, popgrad::Relu{}, {true, false, true});
-  CHECK_REFUSED(popgrad::sgd_limit(biased, biased.parameters({start}), {1}, {1}), Refusal, "Relu with biases");
-  const popgrad::NetworkLandscape<double> correlated({start}, popgrad::Erf{}, {}, {},
-                                                     {{{}, start * start.transpose()}});
-  CHECK_REFUSED(popgrad::sgd_limit(correlated, start, {1}, {1}), Refusal, "no multiple of I");
+  CHECK_REFUSED(popgrad::sgd_limit(landscape, start, {1}, {1, 0, 1e-9, 9, {}, [](double t) { return 0.5 - t; }}),
+                Refusal, "schedule(0.5");
   CHECK_REFUSED(popgrad::sgd_limit(support::Quadratic{VectorXd::Ones(3)}, start.col(0), {1}, {1}), Refusal,
                 "no network");
 }

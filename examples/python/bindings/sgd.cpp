@@ -7,36 +7,29 @@
 namespace popgrad::python {
 namespace {
 
-/// The argument `schedule`: None, or a function of the step's number.
-struct Schedule {
-  decltype(SgdOptions::schedule) factor;
+/// The arguments `schedule` and `shares`: None, or a function of the step's number or of the time.
+template <class Result, class Time>
+struct Control {
+  std::function<Result(Time)> at;
 
-  explicit Schedule(const Argument& argument) {
+  explicit Control(const Argument& argument) {
     if (argument.object.is_none()) return;
-    if (PyCallable_Check(argument.object.ptr()) == 0) argument.refuse("a function of the step's number, or None");
-    factor = [argument](Index n) {
+    if (PyCallable_Check(argument.object.ptr()) == 0) {
+      argument.refuse(std::is_integral_v<Time> ? "a function of the step's number, or None"
+                                               : "a function of the time, or None");
+    }
+    at = [argument, name = "the result of " + argument.name](Time time) {
       const WithGil held;
-      return take_real({argument.function, "the result of schedule", call(argument.object, py::make_tuple(n))});
-    };
-  }
-};
-
-/// The argument `shares`: None, or a function of the step's number.
-struct StepShares {
-  decltype(SgdOptions::shares) of_step;
-
-  explicit StepShares(const Argument& argument) {
-    if (argument.object.is_none()) return;
-    if (PyCallable_Check(argument.object.ptr()) == 0) argument.refuse("a function of the step's number, or None");
-    of_step = [argument](Index n) {
-      const WithGil held;
-      const py::object result = call(argument.object, py::make_tuple(n));
-      if (!py::isinstance<py::list>(result) && !py::isinstance<py::tuple>(result))
-        return take_numbers({argument.function, "the result of shares", result});
-      // NumPy would be slow to read a list, and would swallow a Ctrl-C that came meanwhile.
-      std::vector<double> shares;
-      for (const py::handle each : result) shares.push_back(take_real({argument.function, "a share", each}));
-      return shares;
+      const py::object result = call(argument.object, py::make_tuple(time));
+      if constexpr (!std::is_arithmetic_v<Result>) {
+        // NumPy would be slow to read a list, and would swallow a Ctrl-C that came meanwhile.
+        if (py::isinstance<py::list>(result) || py::isinstance<py::tuple>(result)) {
+          Result shares;
+          for (const py::handle each : result) shares.push_back(take_real({argument.function, "a share", each}));
+          return shares;
+        }
+      }
+      return take<Result>({argument.function, name, result});
     };
   }
 };
@@ -72,37 +65,42 @@ void bind_sgd(py::module_& module) {
         return gradient_noise(landscape, point, label_noise);
       },
       "The K × K matrix E[δᵢ δₖ], where δᵢ x is one sample's gradient in the weights of student i.\n"
-      "It takes Erf and polynomials, and Relu, LeakyRelu and Abs without biases.\n\n"
+      "On a mixture the mean is also over the task from which the sample comes.\n\n"
       "label_noise: the standard deviation of the Gaussian noise on each label.",
       "landscape"_a, "point"_a, "label_noise"_a = 0.0);
   define(
       module, "sgd_limit",
       [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<double>& times, double rate,
-         double label_noise, double tolerance, Index max_steps, Watch& progress) {
-        const SgdLimitOptions options{rate, label_noise, tolerance, max_steps, progress.callback()};
+         double label_noise, double tolerance, Index max_steps, Watch& progress,
+         const Control<double, double>& schedule, Index batch, const Control<std::vector<double>, double>& shares) {
+        const SgdLimitOptions options{rate,        label_noise, tolerance, max_steps, progress.callback(),
+                                      schedule.at, batch,       shares.at};
         SgdLimit result = sgd_limit(landscape, point, times, options);
         progress.finish(result.last_time, times.empty() ? 0 : times.back());
         return result;
       },
       "Online SGD with the step rate/d, after t · d steps for each t of the ascending `times`, as d → ∞.\n"
-      "Returns an SgdLimit. If the weights are trained, it takes what `gradient_noise` takes.\n\n"
+      "Returns an SgdLimit. Under a covariance that is no multiple of I, d is the landscape's own dimension.\n\n"
       "label_noise: the standard deviation of the Gaussian noise on each label.\n"
       "tolerance: the error allowed in one step of the integrator, relative to each neuron's norm.\n"
-      "progress: as in `descend`, counting time.",
+      "progress: as in `descend`, counting time.\n"
+      "schedule: at the time t the rate is rate · schedule(t). It may jump.\n"
+      "batch: a step takes the mean gradient of so many fresh samples.\n"
+      "shares: shares(t) has a number for each task of a mixture, in proportion to its chance at the time t.",
       "landscape"_a, "point"_a, "times"_a, py::kw_only(), "rate"_a, "label_noise"_a = 0.0,
       "tolerance"_a = SgdLimitOptions().tolerance, "max_steps"_a = SgdLimitOptions().max_steps,
-      "progress"_a = py::none());
+      "progress"_a = py::none(), "schedule"_a = py::none(), "batch"_a = 1, "shares"_a = py::none());
   define(
       module, "sgd",
       [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<Index>& steps, double step,
          Index batch, double label_noise, std::optional<Index> dimension, Index runs, Index first_run,
-         std::uint64_t seed, int threads, const Schedule& schedule, bool keep_weights, Watch& progress,
-         const StepShares& shares, bool keep_overlaps) {
+         std::uint64_t seed, int threads, const Control<double, Index>& schedule, bool keep_weights, Watch& progress,
+         const Control<std::vector<double>, Index>& shares, bool keep_overlaps) {
         detail::check_option(dimension.value_or(1) > 0, "sgd", "dimension", dimension.value_or(1), "positive, or None");
         if (threads == 0 && calls_python(&landscape)) threads = 1;
         const SgdOptions options{
-            step,    batch,           label_noise,  dimension.value_or(0), runs,           first_run,    seed,
-            threads, schedule.factor, keep_weights, progress.callback(),   shares.of_step, keep_overlaps};
+            step,    batch,       label_noise,  dimension.value_or(0), runs,      first_run,    seed,
+            threads, schedule.at, keep_weights, progress.callback(),   shares.at, keep_overlaps};
         RecordArrays result;
         result.status = detail::simulate_sgd(detail::problem_of(landscape), point, steps, options, result);
         const double total = static_cast<double>(runs) * static_cast<double>(steps.empty() ? 0 : steps.back());

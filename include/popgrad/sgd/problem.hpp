@@ -1,4 +1,4 @@
-/// Online SGD works in doubles, on a model of one Gaussian task.
+/// Online SGD works in doubles, on a model of Gaussian tasks.
 #pragma once
 
 #include "popgrad/landscape/model/problem.hpp"
@@ -71,21 +71,40 @@ void check_sgd_start(const char* function, const Problem<Scalar>& problem, Matri
   problem.retract(point);
 }
 
-/// The same, for one task.
-template <class Scalar>
-auto sgd_model(const char* function, const Problem<Scalar>& problem, Matrix<Scalar>& point) {
-  const Model<Scalar>& model = problem.model();
-  check_sgd_start(function, problem, point);
-  if (!model.objective->as_task()) throw_invalid_argument(function, "the landscape is a mixture; it must be one task");
-  if constexpr (std::is_same_v<Scalar, double>) {
-    return model;
-  } else {
-    Model<double> converted{std::make_shared<ConvertedTask<double, Scalar>>(model.objective)};
-    converted.penalty = {model.penalty.decay, {}, static_cast<double>(model.penalty.constant)};
-    converted.constraint = {static_cast<double>(model.constraint.radius)};
-    converted.rates = model.rates;
-    return converted;
+/// The choices of a model that passes that check, in the scalar in which SGD works.
+template <class Real>
+struct SampledModel {
+  std::vector<WeightedTask<Real>> tasks;
+  Penalty<Real> penalty;
+  LayerRates rates;
+  bool is_on_sphere;
+
+  template <class Scalar>
+  explicit SampledModel(const Model<Scalar>& model)
+      : penalty{model.penalty.decay, {}, static_cast<Real>(model.penalty.constant)},
+        rates(model.rates),
+        is_on_sphere(model.constraint.is_sphere()) {
+    for (const WeightedTask<Scalar>& each : model.objective->tasks()) {
+      if constexpr (std::is_same_v<Scalar, Real>) {
+        tasks.push_back(each);
+      } else {
+        tasks.push_back(
+            {static_cast<Real>(each.weight), each.head, std::make_shared<ConvertedTask<Real, Scalar>>(each.objective)});
+      }
+    }
   }
-}
+
+  const Student<Real>& student() const { return tasks[0].objective->student; }
+
+  Index heads() const {
+    Index count = 0;
+    for (const WeightedTask<Real>& each : tasks) count = (std::max)(count, each.head + 1);
+    return count;
+  }
+
+  Layout layout() const {
+    return Layout::of(student().layout.trained(), tasks[0].objective->task.dimension(), heads());
+  }
+};
 
 }  // namespace popgrad::detail

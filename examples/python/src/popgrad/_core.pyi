@@ -275,6 +275,9 @@ def sgd_limit(
     tolerance: float = 1e-09,
     max_steps: int = 1000000,
     progress: _Progress = None,
+    schedule: Callable[[float], float] | None = None,
+    batch: int = 1,
+    shares: Callable[[float], ArrayLike] | None = None,
 ) -> SgdLimit: ...
 def sgd(
     landscape: _Model,

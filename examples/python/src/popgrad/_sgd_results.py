@@ -50,12 +50,20 @@ class _Path(Record):
 class SgdLimit(_Path):
     """The arrays are indexed by time, and are NaN after `last_time`. `steps` are the integrator's.
 
-    `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV.
+    `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV. Of a mixture, V holds the
+    teachers of all tasks, `top` has an index for the head if there are several, and the last index of `task_losses` is
+    the task.
     """
 
     last_time: float
     steps: int
     status: Status
+    task_losses: Array = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.top.ndim == 2 and self.top.shape != self.biases.shape:
+            self.top = self.top.reshape(len(self.top), -1, self.biases.shape[1])
 
 
 @dataclass(repr=False, eq=False)

@@ -14,7 +14,7 @@ inline void allow_interrupt() {
 template <class Real>
 struct ErrorLaw {
   Matrix<Real> covariance;
-  Matrix<Real> neurons;  ///< a factor of the covariance, a column for each neuron; only ramps read it
+  Matrix<Real> neurons;  ///< a factor of the covariance, a column for each neuron; not all methods read it
   Vector<Real> means;
   Vector<Real> top;  ///< a student's top weight, or the negative of a teacher's
   Index students = 0;

@@ -66,18 +66,14 @@ class SgdStudy {
 
   /// It takes the memory of the tasks, and none yet for the students.
   template <class Scalar>
-  explicit SgdStudy(const Model<Scalar>& model)
-      : trained(model.layers()),
-        penalty{model.penalty.decay, {}, static_cast<Real>(model.penalty.constant)},
+  explicit SgdStudy(const Model<Scalar>& model) : SgdStudy(SampledModel<Real>(model)) {}
+
+  explicit SgdStudy(const SampledModel<Real>& model)
+      : trained(model.layout().trained()),
+        penalty(model.penalty),
         rates(model.rates),
-        is_on_sphere(model.constraint.is_sphere()) {
-    for (const WeightedTask<Scalar>& each : model.objective->tasks()) {
-      if constexpr (std::is_same_v<Scalar, Real>) {
-        add(each);
-      } else {
-        add({static_cast<Real>(each.weight), each.head, std::make_shared<ConvertedTask<Real, Scalar>>(each.objective)});
-      }
-    }
+        is_on_sphere(model.is_on_sphere) {
+    for (const WeightedTask<Real>& each : model.tasks) add(each);
   }
 
   const Student<Real>& student() const { return tasks[0].objective->student; }
