@@ -17,6 +17,7 @@ from online_sgd import sgd_forgetting, sgd_largest_rate, sgd_plateau, sgd_power_
 from PIL import Image
 from style import BLUE, GREY, ORANGE, new_figure
 from training import escape_on_the_sphere, graph_of_minima, grow_by_splits, shared_filter
+from training_sets import double_descent, minimum_from_samples
 
 Array = NDArray[np.float64]
 
@@ -258,6 +259,8 @@ PICTURES = {
         shared_filter,
         grow_by_splits,
         graph_of_minima,
+        minimum_from_samples,
+        double_descent,
         speed,
     )
 }

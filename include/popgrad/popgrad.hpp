@@ -4,6 +4,7 @@
 #include "popgrad/certify/block.hpp"
 #include "popgrad/certify/dense.hpp"
 #include "popgrad/certify/interval.hpp"
+#include "popgrad/empirical/sampled.hpp"
 #include "popgrad/kernel/abs.hpp"
 #include "popgrad/kernel/erf.hpp"
 #include "popgrad/kernel/gelu.hpp"

@@ -1,6 +1,6 @@
 # Checks the layout under ROOT: a folder includes only from itself and those before it, and no header is unreachable.
 cmake_minimum_required(VERSION 3.25)
-set(layers core kernel simd landscape theory solve sgd symmetry certify compiled popgrad.hpp)
+set(layers core kernel simd landscape theory solve sgd empirical symmetry certify compiled popgrad.hpp)
 
 set(reached popgrad.hpp)
 set(waiting popgrad.hpp)

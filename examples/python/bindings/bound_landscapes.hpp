@@ -26,8 +26,7 @@ using BoundNetworkLandscape = WithArguments<NetworkLandscape<double>>;
 template <class Model>
 void define_derivatives(py::class_<Model>& type, const char* point) {
   define(
-      type, "loss", [](const Model& self, const Array& at) { return self.loss(at); }, "The expected loss J.",
-      py::arg(point));
+      type, "loss", [](const Model& self, const Array& at) { return self.loss(at); }, "The loss J.", py::arg(point));
   define(
       type, "gradient",
       [](const Model& self, const Array& at) {

@@ -98,6 +98,14 @@ void define(Scope& scope, const char* name, Lambda lambda, const char* doc, cons
   define_for<py::handle>(scope, name, +lambda, doc, names...);
 }
 
+/// Defines a function of a module that takes Python objects, and converts them itself.
+template <class Function, class... Names>
+void define_function(py::module_& module, const char* name, Function function, const char* doc, const Names&... names) {
+  Signature signature;
+  (signature.add(names), ...);
+  module.def(name, function, signature.announce(module, name, doc, false).c_str(), names...);
+}
+
 /// Defines the overload whose first argument is a Record. It must come before the one that `define` makes.
 template <class Record, class Lambda, class... Names>
 void overload(py::module_& module, const char* name, Lambda lambda, const char* doc, const Names&... names) {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "bound_landscapes.hpp"
+#include "popgrad/compiled/empirical.hpp"
 #include "popgrad/compiled/mixtures.hpp"
 
 namespace popgrad::python {
@@ -86,9 +87,9 @@ bool AnyLandscape::refer_to(py::handle object) {
 AnyLandscape::AnyLandscape(const Argument& argument) {
   const py::handle object = argument.object;
   if (refer_to<Landscape<double>>(object) || refer_to<NetworkLandscape<double>>(object) ||
-      refer_to<Mixture<double>>(object) || refer_to<WeightDecay<AnyLandscape>>(object) ||
-      refer_to<OnSphere<AnyLandscape>>(object) || refer_to<Tied<AnyLandscape>>(object) ||
-      refer_to<LearningRates<AnyLandscape>>(object)) {
+      refer_to<Mixture<double>>(object) || refer_to<EmpiricalLandscape<double>>(object) ||
+      refer_to<WeightDecay<AnyLandscape>>(object) || refer_to<OnSphere<AnyLandscape>>(object) ||
+      refer_to<Tied<AnyLandscape>>(object) || refer_to<LearningRates<AnyLandscape>>(object)) {
     return;
   }
   const auto has = [&](const char* method) { return py::hasattr(object, method); };

@@ -64,20 +64,15 @@ void bind_mixtures(py::module_& module) {
       "The loss of each task, without its weight.", "parameters"_a);
   define_derivatives(type, "parameters");
 
-  const auto define_function = [&](const char* name, auto function, const char* doc, const auto&... parameters) {
-    Signature signature;
-    (signature.add(parameters), ...);
-    module.def(name, function, signature.announce(module, name, doc, false).c_str(), parameters...);
-  };
   define_function(
-      "mixture", &make_mixture,
+      module, "mixture", &make_mixture,
       "The landscape Σ weights[m] Jₘ of one student on several tasks, each a landscape with its own inputs and\n"
       "teacher. A teacher with no neurons is a constant label. A point's rows are weights, heads and biases.\n\n"
       "weights: by default equal, with the sum 1.\n"
       "heads: the row of top weights that each task reads; by default all read one.",
       "landscapes"_a, "weights"_a = py::none(), "heads"_a = py::none());
   define_function(
-      "polynomial_teacher",
+      module, "polynomial_teacher",
       [](py::handle terms, py::handle dimension) {
         const char* function = "polynomial_teacher";
         PolynomialTeacher<double> made =

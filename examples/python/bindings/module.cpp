@@ -8,6 +8,7 @@ void bind_networks(py::module_& module);
 void bind_landscape(py::module_& module);
 void bind_wrappers(py::module_& module);
 void bind_mixtures(py::module_& module);
+void bind_empirical(py::module_& module);
 void bind_theory(py::module_& module);
 void bind_solve(py::module_& module);
 void bind_explore(py::module_& module);
@@ -39,6 +40,7 @@ PYBIND11_MODULE(_core, module) {
   bind_landscape(module);
   bind_wrappers(module);
   bind_mixtures(module);
+  bind_empirical(module);
   bind_theory(module);
   bind_solve(module);
   bind_explore(module);

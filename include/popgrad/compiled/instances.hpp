@@ -10,6 +10,7 @@
 
 #include "popgrad/compiled/alignment.hpp"
 #include "popgrad/compiled/certificates.hpp"
+#include "popgrad/compiled/empirical.hpp"
 #include "popgrad/compiled/exploring.hpp"
 #include "popgrad/compiled/landscapes.hpp"
 #include "popgrad/compiled/mixtures.hpp"

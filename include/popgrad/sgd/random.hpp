@@ -14,7 +14,7 @@ template <class Real>
 class RandomStream {
  public:
   /// Streams of different purposes are independent, even with the same seed and run.
-  enum class Purpose : std::uint64_t { start, samples };
+  enum class Purpose : std::uint64_t { start, samples, training_set };
 
   RandomStream(Purpose purpose, std::uint64_t seed, Index run)
       : engine_(seed_of_run(seed, run, static_cast<std::uint64_t>(purpose))) {}

@@ -95,6 +95,8 @@ class Checker {
 
   void require_smooth() const {
     if (!is_smooth_at(problem_, at_.point)) throw Untestable("a neuron is at a kink, where there is no derivative");
+    if (problem_.kinks() && problem_.kinks()->is_on_kink(problem_, at_.point))
+      throw Untestable("a sample is on a neuron's kink, where there is no derivative");
   }
 
   Matrix<Scalar> dense_hessian() const {

@@ -5,6 +5,7 @@
 #include "popgrad/landscape/landscape.hpp"
 #include "popgrad/solve/modes.hpp"
 #include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/kink_rules.hpp"
 #include "popgrad/solve/shared/polish.hpp"
 #include "popgrad/solve/shared/stopping.hpp"
 
@@ -109,6 +110,12 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
   const Scalar length = scaled_length(problem, frame.start());
   const Scalar strict = tolerance_or_default<Scalar>(std::nullopt);
   const Scalar tolerance = tolerance_or_default<Scalar>(options.gradient_tolerance);
+  if (problem.kinks() && given.size() <= max_hessian_size) {
+    const KinkPoint<Scalar> at = problem.kinks()->critical_point(frame, Scalar(options.polish_radius) * length,
+                                                                 tolerance, options.eigenvalue_tolerance);
+    return {frame.lift(at.point), frame.user_loss(at.loss), frame.user_gradient_norm(at.gradient), at.eigenvalues,
+            at.kind};
+  }
 
   Polished<Scalar> polished = polish(problem, frame.start(), Scalar(Scalar(options.polish_radius) * length));
   FirstOrder<Scalar> found(problem, polished.point);

@@ -82,7 +82,7 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
         result.losses.push_back(frame.user_loss(problem.loss(point)));
         result.points.push_back(frame.lift(point));
       }
-      problem.gradient(point, gradient);
+      stepper->gradient(problem, point, gradient);
       const Scalar norm = gradient.norm();
       const std::optional<Status> end = rule.status(norm, the_point, the_gradient);
       if (end && (*end != Status::converged || rule.steps() == options.max_steps)) return *end;

@@ -4,6 +4,7 @@
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
 #include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/kink_rules.hpp"
 #include "popgrad/solve/shared/polish.hpp"
 #include "popgrad/solve/shared/shifted_factor.hpp"
 #include "popgrad/solve/status.hpp"
@@ -83,6 +84,11 @@ Newton<Scalar> newton(const Problem<Scalar>& landscape, const Matrix<Scalar>& gi
   const Matrix<Scalar> nearer = approach(problem, frame.start(), radius);
   const Scalar used = (nearer - frame.start()).cwiseProduct(problem.units(frame.start()).typical_slopes).norm();
   Newton<Scalar> result = polish_and_count(frame, nearer, Scalar(radius - used));
+  if (result.status == Status::lost && problem.kinks()) {
+    const KinkPoint<Scalar> at =
+        problem.kinks()->critical_point(frame, radius, tolerance_or_default<Scalar>(std::nullopt), std::nullopt);
+    if (at.index >= 0) result = {at.point, at.loss, frame.user_gradient_norm(at.gradient), at.index, Status::converged};
+  }
   result.point = frame.lift(result.point);
   result.loss = frame.user_loss(result.loss);
   return result;

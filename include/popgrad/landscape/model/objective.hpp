@@ -10,6 +10,12 @@ namespace popgrad::detail {
 template <class Scalar>
 class TaskObjective;
 
+template <class Scalar>
+class SampleSource;
+
+template <class Scalar>
+class KinkRules;
+
 /// What a move may change if it is to keep the loss, under a model's penalty and constraint.
 struct Freedom {
   Trained layers{true, true, true};  ///< the layers whose sum of squares may change
@@ -82,6 +88,12 @@ class Objective : public std::enable_shared_from_this<Objective<Scalar>> {
 
   /// A point that copies the teachers, if that is not simply the teacher of the traits. Otherwise it is empty.
   virtual Point teachers_copy() const { return {}; }
+
+  /// Null unless the data are a training set.
+  virtual const SampleSource<Scalar>* samples() const { return nullptr; }
+
+  /// Null unless the loss has kinks between zero neurons too. They live as long as the program.
+  virtual const KinkRules<Scalar>* kinks() const { return nullptr; }
 };
 
 /// A user's landscape, which says what it knows by its traits.

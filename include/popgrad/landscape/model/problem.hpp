@@ -33,6 +33,8 @@ class Problem {
     return is_plain ? model_->objective->as_task() : nullptr;
   }
 
+  const KinkRules<Scalar>* kinks() const { return model_->objective->kinks(); }
+
   void check(const char* function, const Point& point) const {
     traits_.check ? traits_.check(function, point) : check_finite(function, "students", point);
   }

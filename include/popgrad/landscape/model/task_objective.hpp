@@ -24,6 +24,12 @@ LandscapeTraits<Scalar> student_traits(const Student<Scalar>& student, Index dim
   return traits;
 }
 
+inline std::string training_description(const Layout& layout) {
+  const Trained trained = layout.trained();
+  return concatenate(", training", trained.weights ? " weights" : "", trained.top ? " top" : "",
+                     trained.biases ? " biases" : "");
+}
+
 /// A derived class adds the sums that evaluate it.
 template <class Scalar>
 class TaskObjective : public Objective<Scalar> {
@@ -99,11 +105,9 @@ class TaskObjective : public Objective<Scalar> {
   }
 
   std::string description() const {
-    const Trained trained = student.layout.trained();
     std::string text = student.activation.description();
     if (task.own_activation) text += ", a teacher with " + task.own_activation->description();
-    text += concatenate(", training", trained.weights ? " weights" : "", trained.top ? " top" : "",
-                        trained.biases ? " biases" : "");
+    text += training_description(student.layout);
     if (task.inputs.mean().size() > 0) text += ", inputs with a mean";
     if (!task.inputs.root().is_identity()) text += ", inputs with a covariance";
     if (!is_standard(task.inputs)) text += task.inputs.origin().digest.text();

@@ -38,6 +38,15 @@ class StandardMoves {
   Matrix<Scalar> inverse_;
 };
 
+/// The stacked moves of a point in which one of its neurons makes one of these moves.
+template <class Scalar>
+Matrix<Scalar> for_each_neuron(const Matrix<Scalar>& moves, Index width) {
+  Matrix<Scalar> tangents = Matrix<Scalar>::Zero(moves.rows() * width, moves.cols() * width);
+  for (Index i = 0; i < width; ++i)
+    tangents.block(i * moves.rows(), i * moves.cols(), moves.rows(), moves.cols()) = moves;
+  return tangents;
+}
+
 /// A move of one neuron that keeps its feature: its pre-activation grows by the share `scale`, and its top weight by
 /// `top`. That adds `gain` to the feature's weight.
 template <class Scalar>
@@ -155,12 +164,8 @@ std::vector<Symmetry<Scalar>> task_symmetries(const Student<Scalar>& student, co
   const bool may_move_bias = mean.size() == 0 || !trained.biases || freedom.layers.biases;
   const bool may_stretch = freedom.layers.weights && freedom.norms;
   if (unseen > 0 && may_stretch && may_move_bias) {
-    found.push_back({point.cols() * unseen, [=, rows = point.rows(), width = point.cols()] {
-                       const Matrix<Scalar> block = inverse().unseen();
-                       Matrix<Scalar> tangents = Matrix<Scalar>::Zero(rows * width, unseen * width);
-                       for (Index i = 0; i < width; ++i) tangents.block(i * rows, i * unseen, rows, unseen) = block;
-                       return tangents;
-                     }});
+    found.push_back(
+        {point.cols() * unseen, [=, width = point.cols()] { return for_each_neuron(inverse().unseen(), width); }});
   }
   if (trained.weights && (isotropic_deviation(task.inputs) > 0 || (may_stretch && may_move_bias))) {
     Matrix<Scalar> fixed = task.standard_teacher.weights;

@@ -38,6 +38,10 @@ class Steps<GradientFlow, Scalar> final : public Stepper<Scalar> {
   Steps(const GradientFlow& method, const Frame<Scalar>& frame, double /*step*/)
       : frame_(frame), run_(frame, tolerance_or_default<Scalar>(method.tolerance, 0.5)) {}
 
+  void gradient(const Problem<Scalar>& /*problem*/, const Matrix<Scalar>& point, Matrix<Scalar>& result) override {
+    run_.field().gradient(point, result);
+  }
+
   Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& /*gradient*/, const Scalar& /*norm*/) override {
     Integrator<Scalar>& integrator = run_.integrator();
     const auto forever = (std::numeric_limits<typename Integrator<Scalar>::Time>::max)();

@@ -22,6 +22,11 @@ class Stepper {
  public:
   virtual ~Stepper() = default;
 
+  /// What the loop tests and steps from. A method that ends on kinks gives the least subgradient.
+  virtual void gradient(const Problem<Scalar>& problem, const Matrix<Scalar>& point, Matrix<Scalar>& result) {
+    problem.gradient(point, result);
+  }
+
   /// Moves the point, whose gradient has the given norm. The caller retracts it.
   virtual Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& gradient, const Scalar& norm) = 0;
 
@@ -52,13 +57,17 @@ struct AnyMethod {
   std::function<std::unique_ptr<Stepper<Scalar>>(const Frame<Scalar>&, double step)> start;
 };
 
+/// A method may overload this.
+template <class Method, class Scalar>
+std::unique_ptr<Stepper<Scalar>> stepper_of(const Method& method, const Frame<Scalar>& frame, double step) {
+  return std::make_unique<Steps<Method, Scalar>>(method, frame, step);
+}
+
 template <class Scalar, class Method>
 AnyMethod<Scalar> any_method(const char* function, const Method& method) {
   using Own = Steps<Method, Scalar>;
   return {Own::described(function, method), Own::commutes_with_rotations, Own::takes_step,
-          [method](const Frame<Scalar>& frame, double step) -> std::unique_ptr<Stepper<Scalar>> {
-            return std::make_unique<Own>(method, frame, step);
-          }};
+          [method](const Frame<Scalar>& frame, double step) { return stepper_of(method, frame, step); }};
 }
 
 /// The step of each row, in working units.

@@ -159,5 +159,13 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   Vector<Scalar> norms_then_;
 };
 
+/// The kinks of a training set join the model if its Hessian can be factorised.
+template <class Scalar>
+std::unique_ptr<Stepper<Scalar>> stepper_of(const TrustRegion& method, const Frame<Scalar>& frame, double step) {
+  const KinkRules<Scalar>* const kinks = frame.problem().kinks();
+  if (kinks && frame.start().size() <= largest_factored_size) return kinks->trust_region(frame);
+  return std::make_unique<Steps<TrustRegion, Scalar>>(method, frame, step);
+}
+
 }  // namespace detail
 }  // namespace popgrad

@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/kink_rules.hpp"
+#include "popgrad/solve/shared/shifted_factor.hpp"
 #include "popgrad/solve/status.hpp"
 
 namespace popgrad::detail {
@@ -61,6 +62,9 @@ std::string why_ended(const Frame<Scalar>& frame, Status status, const Matrix<Sc
     return concatenate("neuron ", zero_neuron, " reached zero, where the loss has a kink");
   if (status != Status::unresolved) return {};
   if (const Index neuron = outgrown_neuron(frame, end); neuron >= 0) return escape_of(frame, end, neuron);
+  if (frame.problem().kinks() && end.size() > largest_factored_size)
+    return concatenate("it has met a kink; TrustRegion follows those only for up to ", largest_factored_size,
+                       " parameters");
   return "rounding hides any further descent, but the gradient is above its tolerance";
 }
 
@@ -93,6 +97,10 @@ std::string why_unfinished(const Frame<Scalar>& frame, Status status, const Matr
                            double step, const Vector<Scalar>& steps, double limit = 2, double gain = 1) {
   const bool has_diverged = status == Status::diverged;
   if (!has_diverged && (status != Status::step_limit || count < 100)) return {};
+  if (const KinkRules<Scalar>* kinks = frame.problem().kinks(); kinks && !has_diverged) {
+    if (auto reason = kinks->why_unfinished(frame.problem(), end, steps * Scalar(2 / limit), gain * limit / 2))
+      return *reason;
+  }
   // An oscillation of period 2 has a product of 2 exactly, but for rounding.
   const auto product = static_cast<double>(largest_step_curvature(frame.problem(), has_diverged ? frame.start() : end,
                                                                   Vector<Scalar>(steps * Scalar(2 / limit))));

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "popgrad/core/integrator.hpp"
-#include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/kink_rules.hpp"
 #include "popgrad/solve/shared/scaled_hessian.hpp"
 #include "popgrad/solve/shared/shifted_factor.hpp"
 
@@ -14,13 +14,22 @@ namespace popgrad::detail {
 template <class Scalar>
 class GradientField final : public VectorField<Scalar> {
  public:
-  GradientField(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Vector<Scalar>& rates)
+  /// A step that hops across a kink is rejected until it is about `tolerance` long. So it ends within the band.
+  GradientField(const Problem<Scalar>& problem, const Matrix<Scalar>& start, const Vector<Scalar>& rates,
+                const Scalar& tolerance)
       : problem_(problem),
         rates_(rates.replicate(1, start.cols())),
-        has_hessian_(start.size() <= largest_factored_size) {}
+        band_(64 * tolerance),
+        has_hessian_(start.size() <= largest_factored_size && !problem.kinks()) {}
+
+  /// On a kink, the subgradient that the flow follows.
+  void gradient(const Matrix<Scalar>& point, Matrix<Scalar>& result) const {
+    if (!problem_.kinks()) return problem_.gradient(point, result);
+    result = problem_.kinks()->sliding_gradient(problem_, point, rates_, band_);
+  }
 
   void velocity(const Matrix<Scalar>& point, Matrix<Scalar>& result) override {
-    problem_.gradient(point, result);
+    gradient(point, result);
     result = -result.cwiseProduct(rates_);
   }
 
@@ -38,7 +47,10 @@ class GradientField final : public VectorField<Scalar> {
     }
   }
 
-  bool retract(Matrix<Scalar>& point) override { return problem_.retract(point); }
+  bool retract(Matrix<Scalar>& point) override {
+    const bool is_constrained = problem_.retract(point);
+    return (problem_.kinks() && problem_.kinks()->centre_in_band(problem_, point, rates_, band_)) || is_constrained;
+  }
 
   /// Equal students stay equal, so a flow can end at a saddle.
   std::optional<Scalar> escape_time(const Matrix<Scalar>& point) override {
@@ -83,6 +95,7 @@ class GradientField final : public VectorField<Scalar> {
  private:
   const Problem<Scalar>& problem_;
   Matrix<Scalar> rates_;
+  Scalar band_;
   bool has_hessian_;
   Matrix<Scalar> hessian_;
   ShiftedFactor<Scalar> factor_;
@@ -94,11 +107,12 @@ class FlowRun {
  public:
   FlowRun(const Frame<Scalar>& frame, const Scalar& tolerance)
       : problem_(frame.problem()),
-        field_(problem_, frame.start(), frame.rates()),
+        field_(problem_, frame.start(), frame.rates(), tolerance),
         integrator_(field_, frame.start(), tolerance, first_step(frame)),
         farthest_(problem_.kink_distances(frame.start())) {}
 
   Integrator<Scalar>& integrator() { return integrator_; }
+  const GradientField<Scalar>& field() const { return field_; }
 
   /// A neuron that has come within rounding of a kink, or -1. The steps shrink with its norm, so it never arrives.
   Index vanished_neuron() {

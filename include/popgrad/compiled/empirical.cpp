@@ -1,0 +1,3 @@
+#include "popgrad/compiled/empirical.hpp"
+
+POPGRAD_EMPIRICAL_INSTANCES()
