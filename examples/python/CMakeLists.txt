@@ -54,7 +54,7 @@ function(compile_together group)
 endfunction()
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 compile_together(plumbing convert define interpreter module)
-compile_together(landscapes landscape landscapes mixtures networks wrappers)
+compile_together(landscapes empirical landscape landscapes mixtures networks wrappers)
 compile_together(solvers solve explore check certify symmetry)
 
 install(TARGETS _core _cpu DESTINATION popgrad)

@@ -51,6 +51,9 @@ void call_landscapes(const MatrixXd& w) {
   networks.parameters(networks.network(w));
   call_members(plain.in_span(w), w);
   call_members(networks.in_span(w), w);
+  const popgrad::EmpiricalLandscape<double> set(w, w.col(0));
+  set.parameters(set.network(set.x() * set.y()));
+  call_members(popgrad::sampled(networks, 5), w);
   call_members(popgrad::with_weight_decay(plain, 0.1).in_span(w), w);
   call_members(popgrad::with_weight_decay(plain, {0.1, 0, 0}), w);
   call_members(popgrad::with_learning_rates(plain, {}).in_span(w), w);

@@ -33,6 +33,7 @@ struct Recipe {
   /// If any, each is a further task of a mixture, with half the teacher and, if they are trained, top weights of its
   /// own.
   std::vector<popgrad::GaussianInputs<double>> further_inputs{};
+  Eigen::Index samples = 0;  ///< if positive, the landscape is a training set of this size
 };
 
 template <class Signature>
@@ -53,6 +54,7 @@ struct Sine {
 
 inline AnyLandscape landscape_of(Recipe r, const popgrad::detail::AnyActivation<double>& sigma) {
   std::vector tasks{popgrad::NetworkLandscape<double>(r.teacher, sigma, r.trained, r.fixed, r.options)};
+  if (r.samples > 0) return popgrad::detail::problem_of(popgrad::sampled(tasks[0], r.samples));
   if (r.further_inputs.empty()) return popgrad::detail::problem_of(tasks[0]);
   popgrad::MixtureOptions mixing{{}, {0}};
   r.teacher.top /= 2;
@@ -98,6 +100,7 @@ inline std::vector<Edit> inputs() {
            [](Recipe& r) {
              r.options.inputs = {{}, {}, VectorXd::LinSpaced(dimension, 0.25, 1.5)};
            }},
+          {"a training set", [](Recipe& r) { r.samples = 30; }},
           {"a `mixture`", [=](Recipe& r) {
              r.further_inputs = {{mean, {}}, {-mean, 0.5 * identity}};
            }}};

@@ -62,6 +62,7 @@ class RecordArrays final : public detail::RecordTable {
     top.cols() > 1 ? visit("top", top, {top.cols(), top.rows()}) : visit("top", top, {top.rows()});
     visit("biases", record.biases, {record.biases.size()});
     visit("task_losses", record.task_losses, {record.task_losses.size()});
+    if (record.test_loss) visit("test_loss", Eigen::Map<const Vector<double>>(&*record.test_loss, 1), {});
   }
 
   std::vector<Field> fields_;

@@ -95,12 +95,14 @@ void bind_sgd(py::module_& module) {
       [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<Index>& steps, double step,
          Index batch, double label_noise, std::optional<Index> dimension, Index runs, Index first_run,
          std::uint64_t seed, int threads, const Control<double, Index>& schedule, bool keep_weights, Watch& progress,
-         const Control<std::vector<double>, Index>& shares, bool keep_overlaps) {
+         const Control<std::vector<double>, Index>& shares, bool keep_overlaps, const std::optional<AnyLandscape>& test) {
         detail::check_option(dimension.value_or(1) > 0, "sgd", "dimension", dimension.value_or(1), "positive, or None");
         if (threads == 0 && calls_python(&landscape)) threads = 1;
-        const SgdOptions options{
+        SgdOptions options{
             step,    batch,       label_noise,  dimension.value_or(0), runs,      first_run,    seed,
             threads, schedule.at, keep_weights, progress.callback(),   shares.at, keep_overlaps};
+        if (test)
+          options.test = [problem = detail::problem_of(*test)](const Matrix<double>& at) { return problem.loss(at); };
         RecordArrays result;
         result.status = detail::simulate_sgd(detail::problem_of(landscape), point, steps, options, result);
         const double total = static_cast<double>(runs) * static_cast<double>(steps.empty() ? 0 : steps.back());
@@ -108,9 +110,9 @@ void bind_sgd(py::module_& module) {
         return result;
       },
       "Online SGD, exact in law at a cost that is free of the dimension. Returns SgdRuns, recorded after each of the\n"
-      "ascending numbers of `steps`.\n\n"
+      "ascending numbers of `steps`. On an EmpiricalLandscape it passes over the samples in shuffled epochs.\n\n"
       "step: the learning rate; rate/dimension corresponds to `sgd_limit`.\n"
-      "batch: a step takes the mean gradient of so many fresh samples.\n"
+      "batch: a step takes the mean gradient of so many samples.\n"
       "label_noise: the standard deviation of the Gaussian noise on each label.\n"
       "dimension: students and teachers get zero weights in further coordinates, up to this many.\n"
       "first_run: run r depends only on `seed` and r, so this cuts the runs in shards.\n"
@@ -119,11 +121,12 @@ void bind_sgd(py::module_& module) {
       "keep_weights: returns the weights too. Every coordinate is then drawn.\n"
       "progress: as in `descend`, counting the steps of all runs.\n"
       "shares: step n draws the tasks of a mixture in proportion to shares(n), and by default to their weights.\n"
-      "keep_overlaps: False leaves `q` and `r` empty, which saves K (K + M) numbers for each record.",
+      "keep_overlaps: False leaves `q` and `r` empty, which saves K (K + M) numbers for each record.\n"
+      "test: on a training set, a landscape whose loss at each record goes into `test_loss`.",
       "landscape"_a, "point"_a, "steps"_a, py::kw_only(), "step"_a, "batch"_a = 1, "label_noise"_a = 0.0,
       "dimension"_a = py::none(), "runs"_a = 1, "first_run"_a = 0, "seed"_a = 0, "threads"_a = 0,
       "schedule"_a = py::none(), "keep_weights"_a = false, "progress"_a = py::none(), "shares"_a = py::none(),
-      "keep_overlaps"_a = true);
+      "keep_overlaps"_a = true, "test"_a = py::none());
 }
 
 }  // namespace popgrad::python

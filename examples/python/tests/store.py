@@ -57,6 +57,11 @@ def objects() -> dict[str, Any]:
                 [1, 0],
             ),
         ],
+        "training sets": [
+            pg.EmpiricalLandscape(w, [1, 0, 2], pg.Tanh(), pg.Trained(biases=True), pg.Network(top=[2, 1]), "optimal"),
+            pg.sampled(layers, 5, 0.1),
+            pg.sgd(pg.sampled(landscape, 5), w, [0, 3], step=0.1, test=landscape),
+        ],
         "wrappers": [
             pg.with_weight_decay(landscape, 0.1),
             pg.with_weight_decay(layers, decay),
@@ -129,7 +134,7 @@ def values(thing: Any) -> Any:
         return np.asarray(thing).tolist()
     properties = [name for name, each in vars(type(thing)).items() if isinstance(each, property)]
     found = {name: values(getattr(thing, name)) for name in [*getattr(thing, "__dict__", []), *properties]}
-    if isinstance(thing, pg.Landscape | pg.NetworkLandscape | pg.Mixture | pg.Tied | WRAPPERS):
+    if isinstance(thing, pg.Landscape | pg.NetworkLandscape | pg.Mixture | pg.EmpiricalLandscape | pg.Tied | WRAPPERS):
         found["computed loss"] = thing.loss(point_of(thing))
     return {"class": type(thing).__name__, **found}
 

@@ -89,7 +89,8 @@ def test_every_public_name_has_a_docstring() -> None:
 def test_the_stubs_match_the_module_and_serve_a_strict_user(tmp_path: Path) -> None:
     # What stubtest cannot follow: pybind11's metaclass, a computed __all__, and NumPy's alias NDArray.
     wrappers = "WeightDecay|OnSphere|Tied|LearningRates"
-    classes = f"Landscape|LandscapeTraits|NetworkLandscape|{wrappers}|GaussianInputs|OrthogonalGroup|Interval"
+    landscapes = "Landscape|NetworkLandscape|Mixture|EmpiricalLandscape"
+    classes = f"{landscapes}|LandscapeTraits|{wrappers}|GaussianInputs|OrthogonalGroup|Interval"
     allowed = tmp_path / "allowed.txt"
     allowed.write_text(rf"popgrad\.(_core\.|_record\.)?({classes}|__all__|Array)")
     python("-m", "mypy.stubtest", "popgrad", "--allowlist", allowed, folder=tmp_path)

@@ -61,6 +61,8 @@ class ConvertedTask final : public TaskObjective<Real> {
 template <class Scalar>
 void check_sgd_start(const char* function, const Problem<Scalar>& problem, Matrix<Scalar>& point) {
   const Model<Scalar>& model = problem.model();
+  if (model.objective->samples())
+    throw_invalid_argument(function, "the landscape is a training set; it must be a population's");
   if (model.basis || model.objective->tasks().empty()) {
     throw_invalid_argument(function, "the landscape has no network to draw samples for; it must be a Landscape, a ",
                            "NetworkLandscape or a mixture, with no wrapper but with_weight_decay, ",

@@ -15,12 +15,14 @@ struct SgdRuns {
   std::vector<std::vector<Matrix<double>>> weights;        ///< W; empty without `keep_weights`
   Status status = Status::completed;                       ///< or `stopped`, or `diverged` if any run blew up
   std::vector<std::vector<Vector<double>>> task_losses{};  ///< of each task, without its weight or a penalty
+  std::vector<std::vector<double>> test_loss{};            ///< empty without `test`
 
-  POPGRAD_FIELDS(loss, q, r, top, biases, weights, status, task_losses);
+  POPGRAD_FIELDS(loss, q, r, top, biases, weights, status, task_losses, test_loss);
 };
 
 /// Runs online SGD from `point`, with fresh Gaussian samples for every step, and records the runs after each number of
-/// `steps`, which ascend. The results have exactly the law of a simulation that draws every coordinate.
+/// `steps`, which ascend. The results have exactly the law of a simulation that draws every coordinate. On a
+/// training set it passes over the samples in shuffled epochs instead.
 template <class Model, class Derived>
 SgdRuns sgd(const Model& landscape, const Eigen::MatrixBase<Derived>& point, const std::vector<Index>& steps,
             const SgdOptions& options) {

@@ -73,8 +73,10 @@ class SgdRuns(_Path):
     `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV. Both are empty without
     `keep_overlaps`, and `weights`, which is W, without `keep_weights`. Of a mixture, V holds the teachers of all tasks,
     `top` has an index for the head if there are several, and the last index of `task_losses` is the task.
+    `test_loss` is empty without `test`.
     """
 
     weights: Array
     status: Status
     task_losses: Array = field(default_factory=lambda: np.empty(0))
+    test_loss: Array = field(default_factory=lambda: np.empty(0))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "popgrad/empirical/model/setting.hpp"
-#include "popgrad/empirical/sums/sample_sums.hpp"
+#include "popgrad/empirical/sums/sample_hessian.hpp"
 #include "popgrad/landscape/hessian.hpp"
 #include "popgrad/landscape/model/sample_source.hpp"
 

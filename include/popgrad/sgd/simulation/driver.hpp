@@ -1,50 +1,31 @@
 /// Takes the runs of online SGD through their steps, and records them.
 #pragma once
 
-#include <mutex>
 #include <numeric>
 
+#include "popgrad/sgd/simulation/epochs.hpp"
 #include "popgrad/sgd/simulation/lane_runs.hpp"
-#include "popgrad/sgd/simulation/options.hpp"
 #include "popgrad/sgd/simulation/records.hpp"
 #include "popgrad/sgd/simulation/spectral_run.hpp"
 
 namespace popgrad::detail {
 
-/// Checks the options and settles their defaults.
-template <class Real>
-SgdOptions settled(const SgdStudy<Real>& study, const Matrix<Real>& point, const std::vector<Index>& steps,
-                   SgdOptions options) {
-  const char* function = "sgd";
-  check_ascending_steps(function, "steps", steps);
-  check_positive_option(function, "step", options.step);
-  check_option(options.batch >= 1, function, "batch", options.batch, "at least 1");
-  check_nonnegative_option(function, "label_noise", options.label_noise);
-  if (options.dimension == 0) options.dimension = study.own_dimension();
-  const Index least = study.least_dimension(point);
-  check_option(options.dimension >= least, function, "dimension", options.dimension,
-               concatenate("at least the ", least, " coordinates that the landscape and the point use").c_str());
-  settle_runs(function, options);
-  if (study.student().output_bias == OutputBias::optimal) {
-    throw_invalid_argument(function, "output_bias is optimal, which no sample tells; it must be fixed");
-  }
-  return options;
-}
-
 /// Shares the runs among threads, a group at a time.
 template <class Real>
-class SgdSimulation {
+class SgdSimulation : SgdTeam {
  public:
   /// `output` is the size of the terms of the error at the start.
   SgdSimulation(SgdStudy<Real> study, const Matrix<Real>& point, Real output, const std::vector<Index>& steps,
                 const SgdOptions& options, RecordTable& table)
-      : steps_(steps),
+      : SgdTeam(steps, options, study.student().output_bias),
         study_(std::move(study)),
-        options_(settled(study_, point, steps, options)),
         parts_{options.keep_overlaps, options.keep_weights},
-        table_(table),
-        reporter_(options_.progress,
-                  static_cast<double>(options.runs) * static_cast<double>(steps.empty() ? 0 : steps.back())) {
+        table_(table) {
+    check_option(!options.test, "sgd", "test", "set", "left out unless the landscape is a training set");
+    if (options_.dimension == 0) options_.dimension = study_.own_dimension();
+    const Index least = study_.least_dimension(point);
+    check_option(options_.dimension >= least, "sgd", "dimension", options_.dimension,
+                 concatenate("at least the ", least, " coordinates that the landscape and the point use").c_str());
     // One task with a `covariance` keeps the generator that its seeded runs have always had.
     const bool may_draw_in_lanes =
         study_.tasks.size() > 1 || study_.tasks[0].objective->task.inputs.origin().has_variances;
@@ -58,30 +39,11 @@ class SgdSimulation {
     study_.place(point, options_.dimension, options.keep_weights);
     missing_ = study_.missing_record(parts_);
     table.allocate(static_cast<std::size_t>(options.runs), steps.size(), missing_);
-    largest_loss_ =
-        std::pow(output + options.label_noise * std::sqrt(study_.total_weight), 2) / std::sqrt(epsilon<Real>());
+    set_largest_loss(output + options.label_noise * std::sqrt(study_.total_weight));
   }
 
   Status run() {
-    report(true);
-    const auto work = [&] {
-      while (!steps_.empty() && !has_thrown_) {
-        const Index first = next_run_.fetch_add(group_);
-        if (first >= options_.runs) return;
-        run_group(first, static_cast<int>((std::min)(group_, options_.runs - first)));
-      }
-    };
-    const auto cancel = [&] {
-      has_thrown_ = true;
-      reporter_.stop();
-    };
-    run_team(
-        options_.threads, work, [&] { report(false); }, cancel);
-    const Status status = reporter_.is_stopped() ? Status::stopped
-                          : has_diverged_        ? Status::diverged
-                                                 : Status::completed;
-    report(true);
-    return status;
+    return share_runs(group_, [&](Index first, int count) { run_group(first, count); });
   }
 
  private:
@@ -90,8 +52,6 @@ class SgdSimulation {
     Vector<Real> rates;
     Matrix<Real> bounds;  ///< the running sums of the shares: a column for each step, or one for all
   };
-
-  void report(bool at_once) { reporter_.report(static_cast<double>(steps_done_), at_once); }
 
   void set_controls(Index first, Index count, Controls& controls) {
     const auto tasks = static_cast<Index>(study_.tasks.size());
@@ -111,13 +71,6 @@ class SgdSimulation {
       std::partial_sum(bounds, bounds + tasks, bounds);
       for (Index m = 0; m < tasks; ++m) bounds[m] /= bounds[tasks - 1];
     }
-  }
-
-  Real checked_factor(Index step) const {
-    const double factor = options_.schedule(step);
-    if (!(factor >= 0 && is_finite(factor)))
-      check_nonnegative_option("sgd", concatenate("schedule(", step, ")").c_str(), factor);
-    return factor;
   }
 
   void set_shares(Index step, Real* target) const {
@@ -174,33 +127,26 @@ class SgdSimulation {
       if (runs && !advance(*runs, count, time > 0 ? steps_[time - 1] : 0, steps_[time])) runs.reset();
       for (int lane = 0; lane < count; ++lane) {
         const RunRecord seen = runs ? study_.record(runs->student(lane), parts_) : missing_;
-        if (time + 1 == steps_.size() && !(seen.loss <= largest_loss_)) has_diverged_ = true;
+        judge(time, seen.loss);
         table_.write(static_cast<std::size_t>(first + lane), time, seen);
         report(false);
       }
     }
   }
 
-  const std::vector<Index>& steps_;
   SgdStudy<Real> study_;
-  SgdOptions options_;
   RecordedParts parts_;
   RecordTable& table_;
-  Reporter reporter_;
   bool is_spectral_ = false;
   Index group_ = 1;  ///< the runs that step together
   RunRecord missing_{};
-  Real largest_loss_ = 0;  ///< a run that ends above it has blown up
-  std::mutex callback_mutex_;
-  std::atomic<Index> next_run_{0};
-  std::atomic<Index> steps_done_{0};
-  std::atomic<bool> has_diverged_{false};
-  std::atomic<bool> has_thrown_{false};
 };
 
 template <class Scalar>
 Status simulate_sgd(const Problem<Scalar>& problem, Matrix<Scalar> point, const std::vector<Index>& steps,
                     const SgdOptions& options, RecordTable& table) {
+  if (problem.model().objective->samples())
+    return Epochs<Scalar>(problem, std::move(point), steps, options, table).run();
   check_sgd_start("sgd", problem, point);
   const auto output = static_cast<double>(problem.units(point).output);
   return SgdSimulation<double>(SgdStudy<double>(problem.model()), point.template cast<double>(), output, steps, options,

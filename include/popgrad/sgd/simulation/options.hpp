@@ -12,7 +12,7 @@ namespace popgrad {
 struct SgdOptions {
   /// The learning rate. It must be given; rate/dimension corresponds to `sgd_limit`'s rate.
   double step = 0;
-  /// A step takes the mean gradient of so many fresh samples.
+  /// A step takes the mean gradient of so many samples. They are fresh, unless the landscape is a training set.
   Index batch = 1;
   /// The standard deviation of the Gaussian noise on each label.
   double label_noise = 0;
@@ -35,6 +35,8 @@ struct SgdOptions {
   std::function<std::vector<double>(Index n)> shares{};
   /// Whether to return Q and R, which take K (K + M) numbers for each record.
   bool keep_overlaps = true;
+  /// On a training set, its value at each recorded point goes into `test_loss`. It is never called twice at once.
+  std::function<double(const Matrix<double>& point)> test{};
 };
 
 }  // namespace popgrad

@@ -48,6 +48,7 @@ class RecordLists final : public RecordTable {
     visit(result.biases, record.biases);
     if (record.weights.rows() > 0) visit(result.weights, record.weights);
     visit(result.task_losses, record.task_losses);
+    if (record.test_loss) visit(result.test_loss, *record.test_loss);
   }
 
   std::size_t times_ = 0;

@@ -42,6 +42,7 @@ struct RunRecord {
   Vector<double> biases;
   Matrix<double> weights;
   Vector<double> task_losses;
+  std::optional<double> test_loss{};
 };
 
 struct RecordedParts {
