@@ -25,7 +25,7 @@ int main(int count, char** arguments) {
     options.students = students;
     const auto result = popgrad::census(landscape, options);
     const auto global = static_cast<int>(result.global);
-    const auto spurious = static_cast<int>(result.spurious);
+    const auto spurious = static_cast<int>(result.lowest + result.spurious);
     const auto unfinished = static_cast<int>(result.unfinished);
     std::printf("%8d %16d %14d %15d\n", students, global, spurious, unfinished);
     csv << students << ',' << global << ',' << spurious << ',' << unfinished << '\n';

@@ -1,9 +1,9 @@
 // How do I spread a census over a cluster?
-// Each process takes a shard of the runs, and the first merges them. To show that nothing is lost, it then repeats the
-// whole census alone.
-// usage: mpirun -n PROCESSES census_mpi
+// Each process takes a shard of the runs, and the first merges them, with the end of every run. To show that nothing is
+// lost, it then repeats the whole census alone. usage: mpirun -n PROCESSES census_mpi
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <popgrad/solve/census.hpp>
@@ -58,6 +58,7 @@ int main(int count, char** arguments) {
   popgrad::CensusOptions options;
   options.threads = 1;
   options.descent.loss_target = 1e-3;
+  options.keep_ends = true;
   options.first_run = runs * rank / processes;
   options.runs = runs * (rank + 1) / processes - options.first_run;
   Census census = popgrad::census(landscape, options);
@@ -77,8 +78,14 @@ int main(int count, char** arguments) {
     std::printf("%d processes\n", processes);
     const auto merged = print_counts("merged", census);
     options.runs = runs;
-    const auto alone = print_counts("one process", popgrad::census(landscape, options));
-    std::printf("The counts %s.\n", merged == alone ? "are the same" : "DIFFER");
+    const Census alone = popgrad::census(landscape, options);
+    std::printf("The counts %s.\n", merged == print_counts("one process", alone) ? "are the same" : "DIFFER");
+    const auto is_same = [](const auto& a, const auto& b) {
+      return a.point == b.point && a.class_index == b.class_index;
+    };
+    const bool same_ends =
+        std::equal(census.ends.begin(), census.ends.end(), alone.ends.begin(), alone.ends.end(), is_same);
+    std::printf("The %zu ends %s.\n", census.ends.size(), same_ends ? "are the same" : "DIFFER");
   }
   MPI_Finalize();
 }

@@ -13,7 +13,13 @@ endif()
 # Sets that x86 processors may lack are asked for by name, so that the import can check for exactly those.
 set(needs "")
 if(POPGRAD_NATIVE AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT CMAKE_CROSSCOMPILING)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E -x c++ /dev/null OUTPUT_VARIABLE macros ERROR_QUIET)
+  # Under CXX="ccache g++", the compiler is ccache and g++ is its first argument.
+  separate_arguments(compiler_arguments NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1}")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${compiler_arguments} -march=native -dM -E -x c++ /dev/null
+                  OUTPUT_VARIABLE macros ERROR_VARIABLE error RESULT_VARIABLE failed)
+  if(failed AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    message(FATAL_ERROR "The compiler does not tell this CPU's instructions; set POPGRAD_NATIVE=OFF. It said: ${error}")
+  endif()
   foreach(set sse4.2 popcnt avx avx2 fma bmi bmi2 avx512f avx512dq avx512vl avx512bw)
     string(TOUPPER ${set} pattern)
     if(macros MATCHES "__${pattern}__")

@@ -25,6 +25,10 @@ foreach(route find_package FetchContent README)
   add_route_test("a project builds popgrad::compiled" ${route} long -DCOMPILED=ON)
 endforeach()
 
+add_packaging_test("Boost as a subproject is linked library by library, and MSVC gets its options"
+                   ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/parent -B parent -DSOURCE=${PROJECT_SOURCE_DIR}
+                   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DEigen3_DIR=${Eigen3_DIR})
+
 # The command must fail, and say what matches `message`.
 function(add_refusal_test name message)
   add_packaging_test("${name}" sh -c "\"$@\" && echo accepted" sh ${ARGN})

@@ -26,6 +26,7 @@ popgrad::CensusOptions published_options(Eigen::Index runs, Eigen::Index student
 void check_same_census(const Census& a, const Census& b, double tolerance = 0) {
   CHECK(std::tie(a.first_run, a.runs) == std::tie(b.first_run, b.runs));
   CHECK(a.global == b.global);
+  CHECK(a.lowest == b.lowest);
   CHECK(a.spurious == b.spurious);
   CHECK(a.unfinished == b.unfinished);
   REQUIRE(a.classes.size() == b.classes.size());

@@ -11,6 +11,15 @@
 
 namespace popgrad::python {
 
+/// How the library hears that a method `hessian` in Python has none to give. If it cannot do without, the caller gets
+/// the cause.
+struct NoHessian : std::domain_error {
+  py::error_already_set cause;
+
+  NoHessian(const std::string& message, py::error_already_set error)
+      : std::domain_error(message), cause(std::move(error)) {}
+};
+
 /// A landscape that remembers its constructor's arguments, to be printed and pickled.
 template <class Model>
 struct WithArguments : Model {
@@ -42,9 +51,17 @@ void define_derivatives(py::class_<Model>& type, const char* point) {
         return Shaped{self.hessian_times(at, direction), direction.is_flat()};
       },
       "The Hessian times `direction`, in its shape, without forming the Hessian.", py::arg(point), "direction"_a);
-  define(
-      type, "traits", [](const Model& self) { return self.traits(); },
-      "What the solvers know of it. A landscape of your own may return them from its method `traits`.");
+  Signature signature;
+  signature.add("self"_a);
+  const char* doc = "What the solvers know of it. A landscape of your own may return them from its method `traits`.";
+  type.def(
+      "traits",
+      [](py::handle self) {
+        py::object traits = give(take<Model>({"traits", "self", self}).traits());
+        traits.attr("_origin") = py::make_tuple(py::type::of<Model>(), self);
+        return traits;
+      },
+      signature.announce(type, "traits", doc, false).c_str());
 }
 
 }  // namespace popgrad::python

@@ -50,6 +50,10 @@ void refuse_mask(const Argument& argument) {
                                  " is masked; it must have a number in every place, as from its method filled()");
 }
 
+std::string short_repr(py::handle object) {
+  return py::cast<std::string>(call(py::module_::import("reprlib").attr("repr"), py::make_tuple(object)));
+}
+
 py::object call_numpy(const char* function, const py::tuple& arguments) {
   return call(py::module_::import("numpy").attr(function), arguments);
 }
@@ -60,6 +64,25 @@ bool is_real(const py::dtype& type) {
   return py::cast<bool>(call_numpy("can_cast", py::make_tuple(type, "float64")));
 }
 
+/// A table of nullable numbers, or of columns that differ in type, is an array of objects.
+py::array numbers_of_objects(const Argument& argument, const py::array& objects) {
+  const auto class_of = [](const char* module, const char* name) {
+    return py::module_::import(module).attr(name).cast<py::object>();
+  };
+  const py::tuple reals =
+      py::make_tuple(class_of("numbers", "Real"), class_of("decimal", "Decimal"), class_of("numpy", "bool_"));
+  py::array_t<double> numbers(std::vector<py::ssize_t>(objects.shape(), objects.shape() + objects.ndim()));
+  double* next = numbers.mutable_data();
+  for (const py::handle item : py::object(objects.attr("flat"))) {
+    raise_signals();
+    if (!py::isinstance(item, reals)) {
+      argument.refuse("an array of real numbers" + (objects.ndim() > 0 ? ", and has " + short_repr(item) : ""));
+    }
+    *next++ = take_real({argument.function, "an entry of " + argument.name, item});
+  }
+  return std::move(numbers);
+}
+
 /// The argument as NumPy reads it. A cast would drop an imaginary part and parse a string, so those are refused.
 py::array real_array(const Argument& argument) {
   const py::handle object = argument.object;
@@ -68,6 +91,7 @@ py::array real_array(const Argument& argument) {
   py::array array = is_plain ? py::reinterpret_borrow<py::array>(object) : py::array::ensure(object);
   // PyTorch hands NumPy no tensor that is in bfloat16, on a GPU or part of a graph.
   if (!array && py::hasattr(object, "tolist")) array = py::array::ensure(call(object.attr("tolist"), py::tuple()));
+  if (array && array.dtype().kind() == 'O') return numbers_of_objects(argument, array);
   if (!array || !is_real(array.dtype())) argument.refuse("an array of real numbers");
   return array;
 }
@@ -108,11 +132,21 @@ Vector<double> entries_of(const py::array& array) {
   return Eigen::Map<const Vector<double>>(static_cast<const double*>(packed.data()), packed.size());
 }
 
+/// The argument, which may have one row or one column.
+py::array line_of(const Argument& argument) {
+  py::array array = real_array(argument);
+  if (array.ndim() > 2 || (array.ndim() == 2 && array.shape(0) != 1 && array.shape(1) != 1)) {
+    detail::throw_invalid_argument(argument.function, argument.name, ".shape is ",
+                                   std::string(py::repr(array.attr("shape"))),
+                                   "; it must be 1-D, one row or one column");
+  }
+  return array;
+}
+
 }  // namespace
 
 void Argument::refuse(const std::string& demand) const {
-  const auto value = py::cast<std::string>(call(py::module_::import("reprlib").attr("repr"), py::make_tuple(object)));
-  detail::throw_invalid_argument(function, name, " is ", value, "; it must be ", demand);
+  detail::throw_invalid_argument(function, name, " is ", short_repr(object), "; it must be ", demand);
 }
 
 Array::Array(const Argument& argument) : Array(viewable_columns(argument)) {}
@@ -175,8 +209,9 @@ bool take_truth(const Argument& argument) {
 
 std::vector<double> take_numbers(const Argument& argument) {
   if (argument.object.is_none()) return {};
-  const py::array array = real_array(argument);
-  if (array.ndim() > 1) {
+  const bool is_table = py::hasattr(argument.object, "columns");
+  const py::array array = is_table ? line_of(argument) : real_array(argument);
+  if (array.ndim() > 1 && !is_table) {
     detail::throw_invalid_argument(argument.function, argument.name, ".ndim is ", array.ndim(), "; it must be 1");
   }
   const Vector<double> entries = entries_of(array);
@@ -184,14 +219,24 @@ std::vector<double> take_numbers(const Argument& argument) {
 }
 
 Vector<double> take_vector(const Argument& argument) {
-  if (argument.object.is_none()) return {};
-  const py::array array = real_array(argument);
-  if (array.ndim() > 2 || (array.ndim() == 2 && array.shape(0) != 1 && array.shape(1) != 1)) {
-    detail::throw_invalid_argument(argument.function, argument.name, ".shape is ",
-                                   std::string(py::repr(array.attr("shape"))),
-                                   "; it must be 1-D, one row or one column");
+  return argument.object.is_none() ? Vector<double>() : entries_of(line_of(argument));
+}
+
+std::vector<Index> take_counts(const Argument& argument) {
+  if (!py::isinstance<py::iterable>(argument.object)) argument.refuse("a sequence");
+  // A table iterates over the labels of its columns.
+  const bool is_array = py::hasattr(argument.object, "__array__");
+  const auto items =
+      is_array ? py::object(line_of(argument).attr("flat")) : py::reinterpret_borrow<py::object>(argument.object);
+  if (py::len_hint(items) > (std::size_t{1} << 29U)) argument.refuse("at most 2^29 long");
+  std::vector<Index> counts;
+  for (const py::handle item : items) {
+    raise_signals();
+    const py::object number = is_array ? item.attr("item")() : py::reinterpret_borrow<py::object>(item);
+    counts.push_back(
+        take<Index>({argument.function, argument.name + "[" + std::to_string(counts.size()) + "]", number}));
   }
-  return entries_of(array);
+  return counts;
 }
 
 int take_position(const Argument& argument, const char* enum_name) {

@@ -81,6 +81,9 @@ std::vector<double> take_numbers(const Argument& argument);
 /// The same, or a matrix of one row or one column.
 Vector<double> take_vector(const Argument& argument);
 
+/// Any sequence of whole numbers, or an array or table of one row or one column.
+std::vector<Index> take_counts(const Argument& argument);
+
 /// The position of an enum's member, which is given as such or by its name.
 int take_position(const Argument& argument, const char* enum_name);
 
@@ -104,10 +107,13 @@ decltype(auto) take(const Argument& argument) {
     return take_vector(argument);
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     return take_numbers(argument);
+  } else if constexpr (std::is_same_v<T, std::vector<Index>>) {
+    return take_counts(argument);
   } else if constexpr (is_instance<T, std::vector>) {
     if (!py::isinstance<py::iterable>(argument.object)) argument.refuse("a sequence");
     T list;
     for (const py::handle item : argument.object) {
+      raise_signals();
       const std::string name = argument.name + "[" + std::to_string(list.size()) + "]";
       list.push_back(take<typename T::value_type>({argument.function, name, item}));
     }
@@ -141,7 +147,10 @@ py::object give(T value) {  // NOLINT(performance-unnecessary-value-param): its 
     return give_array(std::move(value.matrix), value.is_flat);
   } else if constexpr (is_instance<T, std::vector>) {
     py::list list;
-    for (auto& item : value) list.append(give(std::move(item)));
+    for (auto& item : value) {
+      raise_signals();
+      list.append(give(std::move(item)));
+    }
     return std::move(list);
   } else if constexpr (is_instance<T, std::optional>) {
     return value ? give(std::move(*value)) : py::none();

@@ -62,6 +62,8 @@ void explain_wrong_calls() {
   }
 }
 
+py::object copying(const char* name) { return py::module_::import("popgrad._copies").attr(name); }
+
 py::object describe(const char* name, const py::dict& fields) {
   return call(py::module_::import("popgrad._record").attr("describe"), py::make_tuple(name), fields);
 }

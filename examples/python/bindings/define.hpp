@@ -112,8 +112,11 @@ void overload(py::module_& module, const char* name, Lambda lambda, const char* 
   define_for<Only<Record>>(module, name, +lambda, doc, names...);
 }
 
+/// A function of src/popgrad/_copies.py.
+py::object copying(const char* name);
+
 /// Defines a class, whose constructor is a function of Python objects. Its instances are pickled and copied as a call
-/// of that constructor on the tuple that `arguments` returns.
+/// of that constructor on the tuple that `arguments` returns. Those of a subclass also keep their class and attributes.
 template <class Class, class Constructor, class Arguments, class... Names>
 py::class_<Class> define_class(py::module_& module, const char* name, Constructor constructor, Arguments arguments,
                                const char* doc, const Names&... names) {
@@ -125,8 +128,10 @@ py::class_<Class> define_class(py::module_& module, const char* name, Constructo
   type.def(py::init([name, form](const py::args& given, const py::kwargs& keywords) -> Class* {
     refuse_call(name, form, given, keywords);
   }));
-  type.def("__reduce__",
-           [arguments](const Class& self) { return py::make_tuple(py::type::of<Class>(), arguments(self)); });
+  type.def("__reduce__", [arguments](py::handle self) {
+    return call(copying("reduced"),
+                py::make_tuple(self, py::type::of<Class>(), arguments(py::cast<const Class&>(self))));
+  });
   return type;
 }
 

@@ -59,7 +59,7 @@ void check_signals() {
   if (Clock::now() < due || !is_python_thread()) return;
   due = Clock::now() + std::chrono::milliseconds(100);
   const WithGil held;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  raise_signals();
 }
 
 }  // namespace popgrad::python

@@ -55,7 +55,12 @@ class SharedObject {
   std::shared_ptr<PyObject> object_;
 };
 
-/// Throws KeyboardInterrupt after a Ctrl-C. It needs no GIL, and takes it at most ten times a second.
+/// Throws KeyboardInterrupt after a Ctrl-C. It needs the GIL, and is quick enough for each item of a list.
+inline void raise_signals() {
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+/// The same, but it needs no GIL, and takes it at most ten times a second.
 void check_signals();
 
 }  // namespace popgrad::python

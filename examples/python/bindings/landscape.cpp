@@ -30,9 +30,18 @@ void bind_landscape(py::module_& module) {
       "The Hessian times a d × K `direction`, in its shape, without forming the Hessian.", "students"_a, "teachers"_a,
       "direction"_a);
 
-  const py::class_<LandscapeTraits<double>> traits(module, "LandscapeTraits",
-                                                   "A landscape's units, kinks, symmetries and default starts, from "
-                                                   "its method `traits`. They can only be passed on.");
+  py::class_<LandscapeTraits<double>>(module, "LandscapeTraits", py::dynamic_attr(),
+                                      "A landscape's units, kinks, symmetries and default starts, from its method "
+                                      "`traits`. They can only be passed on, and are pickled with that landscape.")
+      .def("__reduce__", [](py::handle self) { return py::make_tuple(copying("traits_of"), self.attr("_origin")); });
+  py::register_local_exception_translator(
+      [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+        try {
+          if (thrown) std::rethrow_exception(thrown);
+        } catch (NoHessian& none) {
+          none.cause.restore();
+        }
+      });
 
   using Plain = Landscape<double>;
   auto type = define_class<Plain>(

@@ -10,19 +10,35 @@ namespace {
 
 constexpr std::array<const char*, 3> landscape_methods{"loss", "gradient", "hessian"};
 
+bool is_compiled(const py::object& method) {
+  return PyCallable_Check(method.ptr()) != 0 && py::function(method).is_cpp_function();
+}
+
+/// Whether a method is one of the library's that the object has by inheritance or through `__getattr__`, although it
+/// has replaced the loss or the gradient. The method then belongs to another loss.
+bool is_false(py::handle object, const char* name) {
+  const py::object method = py::getattr(object, name, py::none());
+  if (!is_compiled(method) || (is_compiled(object.attr("loss")) && is_compiled(object.attr("gradient")))) return false;
+  const py::object find = py::module_::import("inspect").attr("getattr_static");
+  return py::getattr(method, "__self__", py::none()).is(object) ||
+         call(find, py::make_tuple(object, name, py::none())).is_none();
+}
+
 /// A landscape that is written in Python. Each method gets a copy of the point.
 class PythonLandscape {
  public:
   using Scalar = double;
 
-  explicit PythonLandscape(py::handle object) : object_(object) {
+  explicit PythonLandscape(py::handle object)
+      : object_(object), has_gradient_(!is_false(object, "gradient")), has_hessian_(!is_false(object, "hessian")) {
     // A compiled one is inherited or forwarded, and so belongs to another loss.
     const py::object products = py::getattr(object, "hessian_times", py::none());
-    has_products_ = PyCallable_Check(products.ptr()) != 0 && !py::function(products).is_cpp_function();
+    has_products_ = PyCallable_Check(products.ptr()) != 0 && !is_compiled(products);
     const py::object traits = py::getattr(object, "traits", py::none());
     if (traits.is_none()) return;
     const py::object result = PyCallable_Check(traits.ptr()) != 0 ? call(traits, py::tuple()) : traits;
     traits_ = take<LandscapeTraits<double>>({"traits", "the result", result});
+    if (is_false(object, "traits")) traits_ = detail::without_claims(traits_);
   }
 
   double loss(const Matrix<double>& point) const {
@@ -31,11 +47,19 @@ class PythonLandscape {
   }
 
   void gradient(const Matrix<double>& point, Matrix<double>& result) const {
+    if (!has_gradient_) detail::refuse_inherited("gradient");
     result = evaluate("gradient", point.rows(), point.cols(), point);
   }
 
   Matrix<double> hessian(const Matrix<double>& point) const {
-    return evaluate("hessian", point.size(), point.size(), point);
+    if (!has_hessian_) detail::refuse_inherited("hessian");
+    const WithGil held;
+    try {
+      return evaluate("hessian", point.size(), point.size(), point);
+    } catch (const py::error_already_set& error) {
+      if (!error.matches(PyExc_NotImplementedError) && !error.matches(PyExc_ValueError)) throw;
+      throw NoHessian("hessian: " + std::string(py::repr(error.value())), error);
+    }
   }
 
   Matrix<double> hessian_times(const Matrix<double>& point, const Matrix<double>& direction) const {
@@ -55,6 +79,8 @@ class PythonLandscape {
   }
 
   SharedObject object_;
+  bool has_gradient_;
+  bool has_hessian_;
   bool has_products_ = false;
   LandscapeTraits<double> traits_;
 };

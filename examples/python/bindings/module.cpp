@@ -30,6 +30,9 @@ PYBIND11_MODULE(_core, module) {
   module.def("_vector", [](const char* function, const char* name, py::handle object) {
     return give(take<Vector<double>>({function, name, object}));
   });
+  module.def("_real", [](const char* function, const char* name, py::handle object) {
+    return take_real({function, name, object});
+  });
   module.def("_sizes", [](const char* function, const char* name, py::handle object) {
     return give(take<std::vector<Index>>({function, name, object}));
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <utility>
 
 #include "convert.hpp"
 #include "popgrad/solve/status.hpp"
@@ -48,10 +49,13 @@ class Watch {
 
   bool report(const Progress& progress) {
     const WithGil held;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    reported_ = progress.done;
+    raise_signals();
+    const bool is_first = std::exchange(reported_, progress.done) < 0;
     if (listener_.is_none()) return true;
     if (is_bar_) {
+      // A notebook's bar learns its length only from `reset`.
+      if (is_first && py::hasattr(listener_, "reset"))
+        call(listener_.attr("reset"), py::make_tuple(number(progress.total)));
       listener_.attr("total") = number(progress.total);
       call(listener_.attr("update"), py::make_tuple(number(progress.done) - listener_.attr("n")));
       return true;

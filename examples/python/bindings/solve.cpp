@@ -72,7 +72,7 @@ void bind_census(py::module_& module) {
       module, "census",
       [](const AnyLandscape& landscape, Index students, Index runs, Index first_run, std::uint64_t seed, int threads,
          double step, double loss_target, const Tolerance& gradient_tolerance, Index max_steps, const Start& start,
-         const Tolerance& class_tolerance, bool shortcuts, Watch& progress, const Method& method) {
+         const Tolerance& class_tolerance, bool shortcuts, Watch& progress, const Method& method, bool keep_ends) {
         CensusOptions options = start_options(students, seed, start);
         options.runs = runs;
         options.first_run = first_run;
@@ -81,6 +81,7 @@ void bind_census(py::module_& module) {
         options.descent = descent_options(step, loss_target, gradient_tolerance, max_steps);
         options.class_tolerance = class_tolerance;
         options.shortcuts = shortcuts;
+        options.keep_ends = keep_ends;
         options.progress = progress.callback();
         Census<double> result =
             std::visit([&](const auto& each) { return census(landscape, each, options); }, method.chosen);
@@ -98,12 +99,14 @@ void bind_census(py::module_& module) {
       "    entries are independent N(0, 1/d).\n"
       "class_tolerance: ends are one class if their norms and directions agree to this; by default 1e-4.\n"
       "shortcuts: if False, each run is one call of `descend`.\n"
+      "keep_ends: fills `ends` with a RunEnd for each run, the unfinished ones included.\n"
       "progress: as in `descend`, counting runs.",
       "landscape"_a, py::kw_only(), "students"_a = usual.students, "runs"_a = usual.runs,
       "first_run"_a = usual.first_run, "seed"_a = usual.seed, "threads"_a = usual.threads,
       "step"_a = usual.descent.step, "loss_target"_a = usual.descent.loss_target, "gradient_tolerance"_a = py::none(),
       "max_steps"_a = usual.descent.max_steps, "start"_a = py::none(), "class_tolerance"_a = py::none(),
-      "shortcuts"_a = usual.shortcuts, "progress"_a = py::none(), "method"_a = py::none());
+      "shortcuts"_a = usual.shortcuts, "progress"_a = py::none(), "method"_a = py::none(),
+      "keep_ends"_a = usual.keep_ends);
   define(
       module, "census_start",
       [](const AnyLandscape& landscape, Index run, Index students, std::uint64_t seed, const Start& start) {
@@ -117,7 +120,7 @@ void bind_census(py::module_& module) {
         return merge(landscape, first, second);
       },
       "Joins two adjacent shards of one census into what one call would have returned. Raises ValueError if\n"
-      "their teachers or plans differ.",
+      "their plans differ, or if one comes from another landscape.",
       "landscape"_a, "first"_a, "second"_a);
   module.def("_share", [](py::handle runs, py::handle unfinished, py::handle count) {
     Census<double> counted;

@@ -89,6 +89,7 @@ def objects() -> dict[str, Any]:
         ],
         "census": census,
         "planned census": pg.census(pg.with_weight_decay(landscape, 0.1), runs=4, seed=2, method=pg.Momentum(0.5)),
+        "ends": pg.census(pg.with_weight_decay(landscape, 0.1), runs=3, keep_ends=True),
         "share": census.share(census.spurious),
         "blocks": [
             pg.find_blocks(pg.to_dense(block)),

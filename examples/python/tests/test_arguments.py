@@ -172,7 +172,7 @@ MISUSE = {
     "GaussianInputs(covariance=[[-1]])": "it must be positive semidefinite",
     "BlockPoint([1.5], [[1]], [0])": "BlockPoint: sizes[0] is 1.5; it must be a whole number",
     "with_weight_decay(LANDSCAPE, -1)": "with_weight_decay: decay is -1",
-    "with_weight_decay(LANDSCAPE, LayerDecay(top='a'))": "with_weight_decay: decay.top is 'a'",
+    "with_weight_decay(LANDSCAPE, LayerDecay(top='a'))": "LayerDecay: top is 'a'",
     "with_weight_decay(Landscape, 1)": "with_weight_decay: landscape is <class",
     "certify(with_weight_decay(LANDSCAPE, 1), W)": "certify: landscape",
     "certify(NetworkLandscape(NETWORK, Tanh()), W)": "certify: landscape has another activation",

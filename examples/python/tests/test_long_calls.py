@@ -57,6 +57,17 @@ def test_ctrl_c_abandons_the_runs_of_a_census() -> None:
     interrupt(lambda: popgrad.census(SLOW, runs=4, threads=2, step=1e-9, max_steps=10**18, shortcuts=False))
 
 
+def test_ctrl_c_stops_the_reading_of_many_steps() -> None:
+    interrupt(functools.partial(popgrad.descend, SLOW, START, max_steps=1, record_steps=range(10**8)))
+    with pytest.raises(ValueError, match="at most 2.29 long"):
+        popgrad.sgd(SLOW, START, range(10**12), step=0.1)
+
+
+def test_ctrl_c_stops_the_records_of_one_step() -> None:
+    wide = np.tri(40, 400)
+    interrupt(functools.partial(popgrad.descend, popgrad.Landscape(wide + 1), wide + 2, record_steps=[0] * 30_000))
+
+
 def test_ctrl_c_stops_a_large_loop() -> None:
     landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(3), biases=np.ones(3)), popgrad.Gelu())
     interrupt(functools.partial(landscape.gradient, np.random.default_rng(0).normal(size=(3, 50_000))))
@@ -96,3 +107,17 @@ def test_a_tqdm_bar_ends_full() -> None:
     with tqdm(file=screen) as bar:
         popgrad.census(popgrad.Landscape(np.eye(3)), runs=50, progress=bar)
     assert " 50/50 " in screen.getvalue()
+
+
+def test_a_bar_is_told_its_length_by_reset() -> None:
+    lengths = []
+
+    class Bar(tqdm):  # type: ignore[misc, unused-ignore]
+        def reset(self, total: Any = None) -> None:
+            lengths.append(total)
+            super().reset(total)
+
+    with Bar(file=io.StringIO()) as bar:
+        for runs in (5, 3):
+            popgrad.census(popgrad.Landscape(np.eye(3)), runs=runs, progress=bar)
+        assert (lengths, bar.n) == ([5, 3], 3)

@@ -4,6 +4,7 @@ import enum
 import os
 import platform
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -56,10 +57,24 @@ def test_a_build_for_another_cpu_raises_import_error(tmp_path: Path) -> None:
     # No processor has both.
     needs = '-DPOPGRAD_NEEDS=POPGRAD_NEED("xop") POPGRAD_NEED("avx512f")'
     source, headers = ROOT / "examples/python/bindings/cpu.cpp", sysconfig.get_path("include")
-    compiler = os.environ.get("CXX", "c++")
-    subprocess.run([compiler, "-shared", "-fPIC", needs, "-I", headers, source, "-o", module], check=True)
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    subprocess.run([*compiler, "-shared", "-fPIC", needs, "-I", headers, source, "-o", module], check=True)
     program = "import sys\ntry: import popgrad\nexcept ImportError as e: print(e, 'popgrad._core' in sys.modules)"
     assert re.fullmatch(r"popgrad was built for a CPU with .* False\n", python("-c", program, folder=tmp_path))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors get no instructions of their own")
+def test_a_compiler_behind_a_launcher_builds_for_this_cpu(tmp_path: Path) -> None:
+    # Like ccache, `env` runs the command that follows it.
+    environment = os.environ | {"CXX": "env " + os.environ.get("CXX", "c++")}
+    pybind11 = python("-m", "pybind11", "--cmakedir", folder=tmp_path).strip()
+    options = [
+        f"-Dpybind11_DIR={pybind11}",
+        f"-DPython_EXECUTABLE={sys.executable}",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    ]
+    subprocess.run(["cmake", "-S", ROOT / "examples/python", "-B", tmp_path, *options], env=environment, check=True)
+    assert "-msse4.2" in (tmp_path / "compile_commands.json").read_text()
 
 
 def build_sdist(folder: Path) -> Path:

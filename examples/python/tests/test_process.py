@@ -16,8 +16,8 @@ class Sine:
 """
 
 
-def run(program: str) -> str:
-    environment = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
+def run(program: str, **variables: str) -> str:
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"} | variables
     command = [sys.executable, "-c", PRELUDE + program]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
@@ -71,6 +71,21 @@ def start(run, generator):
 census(Landscape([1]), runs=100, start=start)
 print(len(threads))"""
     assert run(program) == "1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs sched_getaffinity")
+def test_a_census_has_all_its_processors_where_openmp_binds_threads() -> None:
+    program = """
+used = set()
+def start(run, generator):
+    used.update(os.sched_getaffinity(0))
+    time.sleep(0.002)
+    return [1.5]
+for _ in range(2):
+    used.clear()
+    census(Landscape([1]), runs=100, start=start)
+print(sorted(used))"""
+    assert run(program, OMP_PROC_BIND="true") == str(sorted(os.sched_getaffinity(0)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

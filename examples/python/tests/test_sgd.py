@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import popgrad
 import pytest
+from numpy.testing import assert_allclose
 
 TEACHERS = np.eye(5, 2)
 START = np.random.default_rng(0).normal(size=(5, 3)) / 3
@@ -243,3 +244,12 @@ def test_without_overlaps_the_memory_is_linear_in_the_width() -> None:
     assert popgrad.sgd(RELU, start, [], step=0.1, keep_overlaps=False).q.size == 0
     with_, without = (popgrad.sgd(RELU, START, [9], step=0.1, keep_overlaps=each) for each in (True, False))
     assert with_.loss == without.loss and without.q.size == without.r.size == 0
+
+
+def test_more_neurons_than_dimensions_run_from_their_overlaps(rng: np.random.Generator) -> None:
+    students, teachers = rng.normal(size=(3, 4)), np.eye(3, 2)
+    start = popgrad.weights_from_overlaps(popgrad.overlaps(students, teachers))
+    given = popgrad.sgd(popgrad.Landscape(start.teachers), start.students, [0, 5], step=0.1, dimension=3)
+    assert_allclose(given.q, popgrad.sgd(popgrad.Landscape(teachers), students, [0, 5], step=0.1).q, atol=1e-12)
+    with pytest.raises(ValueError, match="dimension is 2"):
+        popgrad.sgd(popgrad.Landscape(start.teachers), start.students, [5], step=0.1, dimension=2)

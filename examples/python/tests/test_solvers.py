@@ -96,7 +96,11 @@ def test_the_solvers_take_a_network_landscape() -> None:
 
 def test_a_census_agrees_with_the_published_share() -> None:
     found = popgrad.census(popgrad.Landscape(np.eye(10)), runs=300, loss_target=1e-3)
-    assert found.global_ + found.spurious + found.unfinished == sum(each.count for each in found.classes) == 300
+    assert (
+        found.global_ + found.lowest + found.spurious + found.unfinished
+        == sum(each.count for each in found.classes)
+        == 300
+    )
     share = found.share(found.spurious)
     assert share.lower < share.estimate < share.upper
     assert abs(share.estimate - 0.346) < 4 * np.sqrt(0.346 * 0.654 * (1 / 300 + 1 / 1000))

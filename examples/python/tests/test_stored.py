@@ -68,3 +68,21 @@ def test_a_stored_census_is_continued(release: str) -> None:
     assert [(each.count, each.kind, each.run) for each in merged.classes] == [
         (each.count, each.kind, each.run) for each in whole.classes
     ]
+
+
+def test_a_stored_census_keeps_its_counts_until_it_is_merged() -> None:
+    landscape = popgrad.with_weight_decay(popgrad.Landscape(np.eye(3, 2)), 0.1)
+    begun = pickle.loads(STORED["5f5b5f5"]["planned census"][0])
+    plan: dict[str, Any] = {"seed": 2, "method": popgrad.Momentum(0.5)}
+    merged = popgrad.merge(landscape, begun, popgrad.census(landscape, first_run=4, runs=2, **plan))
+    assert (begun.lowest, begun.spurious) == (0, 4)
+    assert merged.lowest == popgrad.census(landscape, runs=6, **plan).lowest > 0
+
+
+def test_a_census_of_general_inputs_as_5f5b5f5_stored_it_is_continued() -> None:
+    landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(2)), inputs=popgrad.GaussianInputs([1, 0]))
+    begun = dataclasses.replace(popgrad.census(landscape, runs=1), probe=np.zeros((0, 0)))
+    begun.plan.landscape = "Relu, training weights, inputs with a mean"
+    for run in (1, 2):
+        begun = popgrad.merge(landscape, begun, popgrad.census(landscape, first_run=run, runs=1))
+    assert begun.runs == 3

@@ -23,6 +23,10 @@ inline const int fork_handler = pthread_atfork([] { omp_pause_resource_all(omp_p
 /// loop. An interpreter sets it once, to look for Ctrl-C.
 inline void (*check_interrupt)() = nullptr;
 
+inline void allow_interrupt() {
+  if (check_interrupt != nullptr) check_interrupt();
+}
+
 /// Whether so many multiplications repay the start of a team of threads.
 constexpr bool worth_threads(Index multiplications) { return multiplications > 4'000'000; }
 
@@ -31,7 +35,7 @@ constexpr bool worth_threads(Index multiplications) { return multiplications > 4
 template <class Body>
 void parallel_for(Index count, bool use_threads, const Body& body) {
   const auto iterate = [&](Index i) {
-    if (use_threads && check_interrupt != nullptr) check_interrupt();
+    if (use_threads) allow_interrupt();
     body(i);
   };
 #ifdef _OPENMP

@@ -19,14 +19,51 @@
 
 namespace popgrad::detail {
 
-/// The number of processors on which this thread may run. A cluster's scheduler or `taskset` may grant fewer than the
-/// machine has.
-inline int available_threads() {
 #ifdef __linux__
-  cpu_set_t granted[8];  // A set has 1024 bits, and Linux supports 8192 processors.
-  if (sched_getaffinity(0, sizeof(granted), granted) == 0) return CPU_COUNT_S(sizeof(granted), granted);
+/// The processors on which a team that this thread starts may run. A cluster's scheduler or `taskset` may grant fewer
+/// than the machine has. Under OMP_PROC_BIND, OpenMP confines the first thread to the first of its places, and a new
+/// thread inherits that. A team then has all the places.
+class Processors {
+ public:
+  Processors() : is_known_(sched_getaffinity(0, sizeof(Set), granted_) == 0) {
+#if defined(_OPENMP) && _OPENMP >= 201511
+    is_bound_ = is_known_ && omp_get_proc_bind() != omp_proc_bind_false;
+    Set places{};
+    for (int place = 0; is_bound_ && place < omp_get_num_places(); ++place) {
+      std::vector<int> ids(static_cast<std::size_t>(omp_get_place_num_procs(place)));
+      omp_get_place_proc_ids(place, ids.data());
+      for (const int id : ids) CPU_SET_S(id, sizeof(Set), places);
+      if (place == 0 && !CPU_EQUAL_S(sizeof(Set), places, granted_)) return;
+      CPU_OR_S(sizeof(Set), granted_, granted_, places);
+    }
 #endif
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  }
+
+  /// 0 if it is not known.
+  int count() const { return is_known_ ? CPU_COUNT_S(sizeof(Set), granted_) : 0; }
+
+  /// Lets the thread that calls this run on all of them.
+  void admit() const {
+    if (is_bound_) sched_setaffinity(0, sizeof(Set), granted_);
+  }
+
+ private:
+  using Set = cpu_set_t[8];  // Each has 1024 bits, and Linux supports 8192 processors.
+
+  Set granted_{};
+  bool is_known_;
+  bool is_bound_ = false;
+};
+#else
+struct Processors {
+  int count() const { return 0; }
+  void admit() const {}
+};
+#endif
+
+inline int available_threads() {
+  const int granted = Processors().count();
+  return granted > 0 ? granted : static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
 /// Keeps OpenMP on this thread from starting threads of its own, for as long as it lives.
@@ -57,9 +94,16 @@ void run_team(Index threads, const Work& work, const Idle& idle, const Cancel& c
       throw;
     }
   };
+  const Processors processors;
+  const auto join_in = [&] {
+    as_member([&] {
+      processors.admit();
+      work();
+    });
+  };
   std::vector<std::future<void>> others;
   as_member([&] {
-    for (Index i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, [&] { as_member(work); }));
+    for (Index i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, join_in));
     work();
     for (auto& other : others) {
       while (other.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) idle();

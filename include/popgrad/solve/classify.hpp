@@ -20,11 +20,12 @@ enum class Kind {
   nonsmooth,         ///< a student is zero, so there is no Hessian
   not_critical,      ///< no critical point was found within the polishing radius
   below_target,      ///< of a census: runs that reached `loss_target`, and are not seen to go on to zero loss
+  unclassified,      ///< of a census: runs that converged on a landscape that gives no Hessian
 };
 
 inline const char* to_string(Kind kind) {
-  constexpr const char* names[] = {"global minimum", "spurious minimum", "local minimum", "saddle",
-                                   "degenerate",     "nonsmooth",        "not critical",  "below target"};
+  constexpr const char* names[] = {"global minimum", "spurious minimum", "local minimum", "saddle",      "degenerate",
+                                   "nonsmooth",      "not critical",     "below target",  "unclassified"};
   return names[static_cast<int>(kind)];
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "popgrad/core/fields.hpp"
+#include "popgrad/core/parallel.hpp"
 #include "popgrad/landscape/landscape.hpp"
 #include "popgrad/solve/methods/gradient_descent.hpp"
 #include "popgrad/solve/shared/stopping.hpp"
@@ -79,6 +80,7 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
   result.status = [&] {
     while (true) {
       for (; next_record != options.record_steps.end() && *next_record == rule.steps(); ++next_record) {
+        allow_interrupt();
         result.losses.push_back(frame.user_loss(problem.loss(point)));
         result.points.push_back(frame.lift(point));
       }

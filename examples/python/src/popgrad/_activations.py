@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._record import keep_numbers
 
 __all__ = ["Abs", "CustomActivation", "Erf", "Gelu", "Hermite", "LeakyRelu", "Polynomial", "Relu", "Softplus", "Tanh"]
 
@@ -38,6 +39,9 @@ class LeakyRelu(_BuiltIn):
     """The activation that is z above 0 and slope · z below."""
 
     slope: float = 0.01
+
+    def __post_init__(self) -> None:
+        keep_numbers(self, "slope")
 
 
 @dataclass(frozen=True)

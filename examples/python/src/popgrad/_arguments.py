@@ -11,7 +11,7 @@ from . import _core
 
 # Stored pickles look for these here.
 from ._activations import Abs, Erf, Gelu, LeakyRelu, Relu, Softplus, Tanh  # noqa: F401
-from ._record import Array, Choice, Record
+from ._record import Array, Choice, Record, keep_numbers, number
 
 __all__ = [
     "BlockPoint",
@@ -46,7 +46,7 @@ class Network(Record):
         self.weights = np.zeros((0, 0)) if weights is None else _core._matrix("Network", "weights", weights)
         self.top = _core._vector("Network", "top", top)
         self.biases = _core._vector("Network", "biases", biases)
-        self.output_bias = output_bias
+        self.output_bias = number("Network", "output_bias", output_bias)
 
 
 @dataclass(init=False, repr=False, eq=False)
@@ -84,6 +84,9 @@ class LayerDecay:
     top: float = 0.0
     biases: float = 0.0
 
+    def __post_init__(self) -> None:
+        keep_numbers(self, "weights", "top", "biases")
+
 
 @dataclass(frozen=True)
 class LayerRates:
@@ -92,6 +95,9 @@ class LayerRates:
     weights: float = 1.0
     top: float = 1.0
     biases: float = 1.0
+
+    def __post_init__(self) -> None:
+        keep_numbers(self, "weights", "top", "biases")
 
 
 class OutputBias(Choice):
@@ -105,6 +111,7 @@ class CustomLandscape(Protocol):
     """Any object with these methods is a landscape. A point is 2-D, and the Hessian is over point.ravel(order="F").
 
     It may also have `hessian_times(point, direction)`, and a method `traits` that returns those of another landscape.
+    If there is no Hessian, let `hessian` raise NotImplementedError.
     """
 
     def loss(self, point: Array, /) -> float: ...

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+
 Array = NDArray[np.float64]
 
 
@@ -39,6 +41,19 @@ def same(first: object, second: object) -> bool:
 def stack(matrices: Array, like: Array) -> Array:
     """A list of matrices as one 3-D array, even if it is empty."""
     return np.reshape(matrices, (len(matrices), *like.shape))
+
+
+def number(function: str, name: str, value: Any) -> float:
+    """The present value of a number, or of an array or tensor with one entry, which its owner may change in place."""
+    if set(getattr(value, "shape", ())) == {1}:
+        value = _core._vector(function, name, value)[0]
+    return _core._real(function, name, value)
+
+
+def keep_numbers(frozen: object, *names: str) -> None:
+    """Gives these fields of a frozen dataclass their present values."""
+    for name in names:
+        object.__setattr__(frozen, name, number(type(frozen).__name__, name, getattr(frozen, name)))
 
 
 class Record:

@@ -27,6 +27,7 @@ __all__ = [
     "Kind",
     "Modes",
     "Newton",
+    "RunEnd",
     "Share",
     "Split",
     "Status",
@@ -61,6 +62,7 @@ class Kind(Choice):
     nonsmooth = "nonsmooth"
     not_critical = "not_critical"
     below_target = "below_target"
+    unclassified = "unclassified"
 
 
 class Verdict(Choice):
@@ -208,6 +210,17 @@ class EndClass(Record):
 
 
 @dataclass(repr=False, eq=False)
+class RunEnd(Record):
+    """Where one run of a census ended, unpolished. `class_index` is its place in `classes`, or -1 if unfinished."""
+
+    point: Array
+    loss: float
+    status: Status
+    reason: str
+    class_index: int
+
+
+@dataclass(repr=False, eq=False)
 class CensusPlan(Record):
     """What decides where a census's runs end, besides its teacher and seed. `students` is 0 if none was recorded."""
 
@@ -224,9 +237,14 @@ class CensusPlan(Record):
 
 @dataclass(repr=False, eq=False)
 class Census(Record):
-    """Counts of runs that reached the target or zero loss, converged elsewhere, or did neither; classes by loss.
+    """The classes by ascending loss, and the counts global_ + lowest + spurious + unfinished = runs.
 
-    `reason` says why runs are unfinished, if that is known.
+    global_: reached the target or zero loss.
+    lowest: ended at the least loss found, if no run is global and zero loss is not known to be attainable.
+    spurious: converged elsewhere.
+    unfinished: did not converge; `reason` says why, if that is known. `unbounded` of them leave for infinity.
+    ends: with `keep_ends`, entry n is that of run first_run + n.
+    probe: the start of a run. By its loss and gradient, `merge` knows the landscape.
     """
 
     global_: int
@@ -241,6 +259,12 @@ class Census(Record):
     teacher: Network = field(default_factory=Network)
     plan: CensusPlan = field(default_factory=CensusPlan)
     reason: str = ""
+    lowest: int = 0
+    unbounded: int = 0
+    ends: list[RunEnd] = field(default_factory=list)
+    probe: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    probe_loss: float = 0.0
+    probe_gradient_norm: float = 0.0
 
     def share(self, count: int) -> Share:
         """Any count, such as `spurious` or a class's, as a share of the runs. `upper` allows for unfinished ones."""

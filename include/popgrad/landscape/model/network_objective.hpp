@@ -3,6 +3,8 @@
 
 #include "popgrad/landscape/engine/task_loss.hpp"
 #include "popgrad/landscape/model/task_objective.hpp"
+#include "popgrad/landscape/structure/quadratic_classes.hpp"
+#include "popgrad/landscape/structure/quadratic_moves.hpp"
 
 namespace popgrad::detail {
 
@@ -36,6 +38,9 @@ class NetworkObjective final : public TaskObjective<Scalar> {
     return sums_.hessian("hessian", checked_at("hessian", point));
   }
   Point hessian_times(const Point& point, const Point& along) const override { return product_at(point, along); }
+
+  LandscapeTraits<Scalar> traits() const override;
+  std::vector<Symmetry<Scalar>> symmetries(const Point& point, const Scalar& tolerance, Freedom freedom) const override;
 
   Scalar loss_between(const Network<Scalar>& first, const Network<Scalar>& second, bool is_teacher) const override {
     const char* function = is_teacher ? "loss" : "function_distance";
@@ -74,6 +79,21 @@ std::shared_ptr<const NetworkObjective<Scalar>> NetworkObjective<Scalar>::checke
   const Task<Scalar> data = checked_task(function, teacher, activation, options);
   return std::make_shared<NetworkObjective>(
       checked_student(function, data.dimension(), activation, trained, fixed, options.output_bias), data);
+}
+
+template <class Scalar>
+LandscapeTraits<Scalar> NetworkObjective<Scalar>::traits() const {
+  LandscapeTraits<Scalar> traits = TaskObjective<Scalar>::traits();
+  traits.canonical_form = [this, alive = this->shared_from_this()](const Point& point, const Scalar& tolerance) {
+    return finest_form(student, task, point, tolerance);
+  };
+  return traits;
+}
+
+template <class Scalar>
+std::vector<Symmetry<Scalar>> NetworkObjective<Scalar>::symmetries(const Point& point, const Scalar& tolerance,
+                                                                   Freedom freedom) const {
+  return finest_symmetries(student, task, point, tolerance, freedom);
 }
 
 template <class Scalar>

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "popgrad/landscape/traits.hpp"
+#include "popgrad/landscape/model/inherited.hpp"
 
 namespace popgrad::detail {
 
@@ -104,14 +104,21 @@ class OwnObjective final : public Objective<Scalar> {
 
   explicit OwnObjective(std::shared_ptr<const Own> own) : own_(std::move(own)) {
     if constexpr (has_traits<Own>) traits_ = own_->traits();
+    if constexpr (Inherits<Own>::false_traits) traits_ = without_claims(traits_);
     if constexpr (!has_in_span<Own>) traits_.span.resize(0, 0);
   }
 
   Scalar loss(const Point& point) const override { return own_->loss(point); }
-  void gradient(const Point& point, Point& result) const override { own_->gradient(point, result); }
+
+  void gradient(const Point& point, Point& result) const override {
+    if (Inherits<Own>::false_gradient) refuse_inherited("gradient");
+    own_->gradient(point, result);
+  }
 
   Matrix<Scalar> hessian([[maybe_unused]] const Point& point) const override {
-    if constexpr (has_hessian<Own>) {
+    if constexpr (Inherits<Own>::false_hessian) {
+      refuse_inherited("hessian");
+    } else if constexpr (has_hessian<Own>) {
       return own_->hessian(point);
     } else {
       throw_domain_error("hessian", "the landscape has no such method");
@@ -119,7 +126,7 @@ class OwnObjective final : public Objective<Scalar> {
   }
 
   Point hessian_times([[maybe_unused]] const Point& point, [[maybe_unused]] const Point& direction) const override {
-    if constexpr (has_hessian_times<Own>) {
+    if constexpr (has_hessian_times<Own> && !Inherits<Own>::false_hessian_times) {
       return own_->hessian_times(point, direction);
     } else {
       throw NoProducts();

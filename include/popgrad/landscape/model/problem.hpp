@@ -172,11 +172,6 @@ Units<Scalar> Problem<Scalar>::measured_units(const Point& point) const {
   return units;
 }
 
-/// A library's landscape gives its problem by the member `problem(Exactly<its type>)`. A class that derives from it may
-/// have changed the loss, and so cannot call that.
-template <class Type>
-struct Exactly {};
-
 template <class Type, class = void>
 inline constexpr bool has_problem = false;
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "popgrad/kernel/probes.hpp"
 #include "popgrad/landscape/engine/coordinates.hpp"
 
 namespace popgrad::detail {
@@ -45,6 +46,7 @@ Student<Scalar> checked_student(const char* function, Index dimension, AnyActiva
   if (trained.weights) given.weights.resize(0, 0);
   if (trained.top) given.top.resize(0);
   if (trained.biases) given.biases.resize(0);
+  if (activation.is_own()) activation.parity = measured_parity(activation);
   return {layout, std::move(activation), std::move(given), output_bias};
 }
 
@@ -88,6 +90,7 @@ Task<Scalar> checked_task(const char* function, const Network<Scalar>& teacher,
   check_option(teacher.weights.rows() >= 1, function, "teacher.weights.rows()", teacher.weights.rows(), "at least 1");
   check_network(function, "teacher", teacher);
   check_inputs(function, options.inputs, teacher.weights.rows());
+  if (own && own->is_own()) own->parity = measured_parity(*own);
   return {teacher, simplified(options.inputs), std::move(own)};
 }
 

@@ -5,11 +5,6 @@
 
 namespace popgrad::detail {
 
-/// For the loops over pairs of students, which take minutes at the largest sizes.
-inline void allow_interrupt() {
-  if (check_interrupt != nullptr) check_interrupt();
-}
-
 /// The error e = Σ top(p) σ(z_p) + constant, for z ~ N(means, covariance). Students come first.
 template <class Real>
 struct ErrorLaw {

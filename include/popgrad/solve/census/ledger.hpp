@@ -28,6 +28,7 @@ class CensusLedger {
     if (reporter_.is_stopped() || started_ == options_.runs) return false;
     run = options_.first_run + started_++;
     under_way_.insert(run);
+    if (options_.keep_ends) ends_.emplace_back();
     if (!options_.start) lock.unlock();
     start = draw_start("census", landscape_, options_, run);
     return true;
@@ -38,21 +39,33 @@ class CensusLedger {
     descent.progress = [this](const Progress& progress) {
       return (method_.takes_step && static_cast<Index>(progress.done) % 8 != 0) || is_wanted();
     };
-    finish(run, descend(landscape_, start, method_, descent, true));
+    const Descent<Scalar> end = descend(landscape_, start, method_, descent, true);
+    // A census stops at zero loss, and `descend` goes on until the gradient vanishes.
+    const bool is_cut_short = end.status == Status::reached_target && options_.keep_ends && !options_.shortcuts &&
+                              !(descent.loss_target > 0 && end.loss < Scalar(descent.loss_target));
+    finish(run, end, is_cut_short ? descend(landscape_, start, method_, descent, false) : end);
   }
 
-  void finish(Index run, const Descent<Scalar>& end) {
+  void finish(Index run, const Descent<Scalar>& end) { finish(run, end, end); }
+
+  /// `end` is counted, and `kept` goes among the ends.
+  void finish(Index run, const Descent<Scalar>& end, const Descent<Scalar>& kept) {
     std::optional<typename ClassTable<Scalar>::Key> key;
     if (end.status == Status::converged) key = table_.key_of(end.point);
     {
       const std::lock_guard<std::mutex> lock(mutex_);
       under_way_.erase(run);
+      if (options_.keep_ends) ends_[run - options_.first_run] = {kept.point, kept.loss, kept.status, kept.reason};
       if (end.status == Status::reached_target) {
-        count_lowest(run, end);
+        count_at_target(run, end);
+        place(run, at_target);
       } else if (!key) {
         ++unfinished_;
+        if (end.status == Status::unbounded) ++unbounded_;
         if (!end.reason.empty() && run < reason_.first) reason_ = {run, end.reason};
-      } else if (!table_.count_in(*key, 1)) {
+      } else if (const Index known = table_.count_in(*key, 1); known >= 0) {
+        place(run, known);
+      } else {
         waiting_.emplace(run, Waiting{end.point, std::move(*key), table_.classes().size()});
       }
       enter_waiting();
@@ -74,12 +87,17 @@ class CensusLedger {
     is_abandoned_ = true;
   }
 
-  /// The census, with representatives that are not yet classified.
-  Census<Scalar> result() const {
+  /// The census, with representatives that are not yet classified. It takes the ends with it.
+  Census<Scalar> result() {
     Census<Scalar> census;
     census.unfinished = unfinished_;
     census.classes = table_.classes();
-    if (lowest_.count > 0) census.classes.push_back(lowest_);
+    census.unbounded = unbounded_;
+    census.ends = std::move(ends_);
+    for (RunEnd<Scalar>& end : census.ends) {
+      if (end.class_index == at_target) end.class_index = static_cast<Index>(census.classes.size());
+    }
+    if (target_.count > 0) census.classes.push_back(target_);
     census.status = finished_ == options_.runs ? Status::completed : Status::stopped;
     census.seed = options_.seed;
     census.first_run = options_.first_run;
@@ -111,11 +129,18 @@ class CensusLedger {
     std::size_t compared;
   };
 
-  void count_lowest(Index run, const Descent<Scalar>& end) {
+  /// The index of the class that reached the target, until the others are known.
+  static constexpr Index at_target = -2;
+
+  void place(Index run, Index class_index) {
+    if (options_.keep_ends) ends_[run - options_.first_run].class_index = class_index;
+  }
+
+  void count_at_target(Index run, const Descent<Scalar>& end) {
     using std::sqrt;
-    if (lowest_.count++ == 0 || run < lowest_.run) {
-      lowest_.run = run;
-      lowest_.representative = end.point;
+    if (target_.count++ == 0 || run < target_.run) {
+      target_.run = run;
+      target_.representative = end.point;
     }
     if (options_.descent.loss_target == 0 || !(end.loss > Scalar(0))) return;
     const std::pair<Scalar, Index> flatness(end.gradient_norm / sqrt(end.loss), run);
@@ -128,8 +153,8 @@ class CensusLedger {
   void enter_waiting() {
     while (!waiting_.empty() && (under_way_.empty() || waiting_.begin()->first < *under_way_.begin())) {
       auto& [run, end] = *waiting_.begin();
-      table_.add({1, Scalar(0), Kind::not_critical, Scalar(0), std::move(end.point), run}, std::move(end.key),
-                 end.compared);
+      place(run, table_.add({1, Scalar(0), Kind::not_critical, Scalar(0), std::move(end.point), run},
+                            std::move(end.key), end.compared));
       waiting_.erase(waiting_.begin());
     }
   }
@@ -143,11 +168,13 @@ class CensusLedger {
   std::atomic<Index> finished_{0};
   Index started_ = 0;
   Index unfinished_ = 0;
+  Index unbounded_ = 0;
+  std::vector<RunEnd<Scalar>> ends_;
   std::set<Index> under_way_;
   std::pair<Index, std::string> reason_{(std::numeric_limits<Index>::max)(), ""};  ///< of the first run that has one
   std::map<Index, Waiting> waiting_;
   ClassTable<Scalar> table_;
-  EndClass<Scalar> lowest_{0, Scalar(0), Kind::global_minimum, Scalar(0), {}, 0};
+  EndClass<Scalar> target_{0, Scalar(0), Kind::global_minimum, Scalar(0), {}, 0};
   std::optional<Matrix<Scalar>> flattest_;
   std::pair<Scalar, Index> least_flatness_;
 };

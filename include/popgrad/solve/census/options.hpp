@@ -30,6 +30,8 @@ struct CensusOptions {
   /// Called with the number of runs finished, as that grows and otherwise ten times a second. If it returns false, no
   /// further run starts and those under way are finished. If it throws, they are abandoned.
   ProgressCallback progress;
+  /// Fills `Census::ends`, whose points may have at most 2²⁹ entries in all. The rest of the result stays the same.
+  bool keep_ends = false;
 };
 
 namespace detail {
@@ -82,6 +84,9 @@ CensusOptions settled(const Problem<Scalar>& landscape, CensusOptions options, M
     options.students = census_width("census", landscape, options);
   }
   check_classifiable("census", landscape, rows, options.students);
+  const double entries = static_cast<double>(options.runs) * static_cast<double>(rows * options.students + 8);
+  check_option(!options.keep_ends || entries <= 0x1p29, "census", "runs", options.runs,
+               "so small that the ends that are kept have at most 2^29 entries");
   if (!options.start) first = draw_start("census", landscape, options, options.first_run);
   const auto resolution = static_cast<double>(
       std::max(tolerance_or_default<Scalar>(options.descent.gradient_tolerance), epsilon<Scalar>()));

@@ -31,6 +31,18 @@ struct EndClass {
   POPGRAD_FIELDS(count, loss, kind, smallest_eigenvalue, representative, run);
 };
 
+/// Where one run of a census ended, unpolished.
+template <class Scalar>
+struct RunEnd {
+  Matrix<Scalar> point;  ///< if it diverged, the start
+  Scalar loss{};
+  Status status = Status::step_limit;
+  std::string reason{};    ///< why it is unfinished, if that is known
+  Index class_index = -1;  ///< its place in `Census::classes`, or −1 if it is unfinished
+
+  POPGRAD_FIELDS(point, loss, status, reason, class_index);
+};
+
 /// What decides where the runs of a census end, besides its teacher and its seed. See CensusOptions.
 struct CensusPlan {
   Index students = 0;  ///< 0 if no plan was recorded
@@ -46,12 +58,12 @@ struct CensusPlan {
   POPGRAD_FIELDS(students, step, loss_target, gradient_tolerance, max_steps, shortcuts, own_start, landscape, method);
 };
 
-/// The runs first_run, ..., first_run + runs − 1 of one seed.
+/// The runs first_run, ..., first_run + runs − 1 of one seed. global + lowest + spurious + unfinished = runs.
 template <class Scalar>
 struct Census {
   Index global = 0;      ///< runs that reached `loss_target` or zero loss
-  Index spurious = 0;    ///< runs that converged elsewhere, saddles included
-  Index unfinished = 0;  ///< runs that diverged, ran out of steps, or stopped at no critical point
+  Index spurious = 0;    ///< runs that converged and are neither global nor lowest, saddles included
+  Index unfinished = 0;  ///< runs that diverged, left for infinity, ran out of steps, or stopped at no critical point
   /// By ascending loss. The global runs are one class, of Kind::global_minimum or below_target. Unfinished runs have
   /// none.
   std::vector<EndClass<Scalar>> classes;
@@ -62,7 +74,15 @@ struct Census {
   double class_tolerance = 0;
   Network<Scalar> teacher{};  ///< that of the landscape's traits
   CensusPlan plan{};
-  std::string reason{};  ///< why runs are unfinished, if that is known
+  std::string reason{};  ///< why runs are unfinished or a class is unclassified, if that is known
+  /// Runs that ended at the least loss found, if none is global and zero loss is not known to be attainable.
+  Index lowest = 0;
+  Index unbounded = 0;                 ///< those of the unfinished runs whose weights leave for infinity
+  std::vector<RunEnd<Scalar>> ends{};  ///< with `keep_ends`, entry n is that of run first_run + n
+  /// The start of a run, with its loss and the norm of its gradient, by which `merge` knows the landscape.
+  Matrix<Scalar> probe{};
+  Scalar probe_loss{};
+  Scalar probe_gradient_norm{};
 
   /// Any count, such as `spurious` or a class's, as a share of the runs. The upper end allows for all unfinished runs
   /// to join that count, and if no run has finished, the estimate of a count of 0 is NaN.
@@ -80,7 +100,7 @@ struct Census {
   }
 
   POPGRAD_FIELDS(global, spurious, unfinished, classes, status, seed, first_run, runs, class_tolerance, teacher, plan,
-                 reason);
+                 reason, lowest, unbounded, ends, probe, probe_loss, probe_gradient_norm);
 };
 
 }  // namespace popgrad
