@@ -66,64 +66,69 @@ Eigen::MatrixXd long_differences(const support::Network& network, const Function
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("A network's loss and gradient are the means of backpropagation on samples", "",
-                   SUPPORT_ACTIVATIONS) {
+TEST_CASE("A network's loss and gradient are the means of backpropagation on samples") {
+  const support::Activation sigma = GENERATE(from_range(support::activations()));
+  CAPTURE(sigma.any.name);
   for (const int d : {1, 4}) {
     support::Network student = support::random_network(d, 3, 10 + d);
     student.output_bias = 0.3;
     const support::Network teacher = support::random_network(d, 2, 20 + d);
     const support::Estimate sampled = support::gaussian_mean(d, 400'000, 7, [&](const Eigen::VectorXd& x) {
-      return support::backpropagate(student, teacher, support::pointwise(TestType{}), x);
+      return support::backpropagate(student, teacher, sigma.plain, x);
     });
-    const Eigen::VectorXd exact = support::loss_and_gradient(student, teacher, TestType{});
+    const Eigen::VectorXd exact = support::loss_and_gradient(student, teacher, sigma.any);
     CHECK_AGREES(sampled, exact);
     CHECK_DISAGREES(sampled, 1.02 * exact);
   }
 }
 
-TEMPLATE_TEST_CASE("Loss and gradient match direct quadrature for parallel, opposite, huge and bias-only neurons", "",
-                   SUPPORT_ACTIVATIONS) {
+TEST_CASE("Loss and gradient match direct quadrature for parallel, opposite, huge and bias-only neurons") {
+  const support::Activation sigma = GENERATE(from_range(support::activations()));
+  CAPTURE(sigma.any.name);
   for (const auto& [name, student, teacher] : hard_cases()) {
     INFO(name);
-    const Eigen::VectorXd integrated = support::loss_and_gradient(student, teacher, support::pointwise(TestType{}));
-    CHECK(support::distance(support::loss_and_gradient(student, teacher, TestType{}), integrated) < 1e-11);
+    const Eigen::VectorXd integrated = support::loss_and_gradient(student, teacher, sigma.plain);
+    CHECK(support::distance(support::loss_and_gradient(student, teacher, sigma.any), integrated) < 1e-11);
   }
 }
 
-TEMPLATE_TEST_CASE("A smooth activation's Hessian matches direct quadrature in the same hard cases", "",
-                   SUPPORT_SMOOTH_ACTIVATIONS) {
+TEST_CASE("A smooth activation's Hessian matches direct quadrature in the same hard cases") {
+  const support::Activation sigma = GENERATE(from_range(support::smooth_activations()));
+  CAPTURE(sigma.any.name);
   for (const auto& [name, student, teacher] : hard_cases()) {
     INFO(name);
-    const Eigen::MatrixXd integrated = popgrad::hessian(student, teacher, support::pointwise(TestType{}));
-    CHECK(support::distance(popgrad::hessian(student, teacher, TestType{}), integrated) < 1e-11);
+    const Eigen::MatrixXd integrated = popgrad::hessian(student, teacher, sigma.plain);
+    CHECK(support::distance(popgrad::hessian(student, teacher, sigma.any), integrated) < 1e-11);
   }
 }
 
-TEMPLATE_TEST_CASE("Gradient and Hessian are the derivatives of the loss, by differences in long doubles", "",
-                   SUPPORT_ACTIVATIONS) {
+TEST_CASE("Gradient and Hessian are the derivatives of the loss, by differences in long doubles") {
+  const support::Activation sigma = GENERATE(from_range(support::activations()));
+  CAPTURE(sigma.any.name);
   support::Network student = support::random_network(2, 2, 31);
   student.output_bias = -0.4;
   const support::Network teacher = support::random_network(2, 1, 32);
   const auto wide_teacher = support::converted<long double>(teacher);
   const Eigen::MatrixXd slope = long_differences(student, [&](const auto& moved) {
-    return popgrad::Matrix<long double>::Constant(1, 1, popgrad::loss(moved, wide_teacher, TestType{})).eval();
+    return popgrad::Matrix<long double>::Constant(1, 1, popgrad::loss(moved, wide_teacher, sigma.wide)).eval();
   });
-  const Eigen::MatrixXd gradient = support::stacked(popgrad::gradient(student, teacher, TestType{}));
+  const Eigen::MatrixXd gradient = support::stacked(popgrad::gradient(student, teacher, sigma.any));
   CHECK(support::distance(gradient.reshaped(), slope.transpose()) < 1e-12);
 
   const Eigen::MatrixXd curvature = long_differences(
-      student, [&](const auto& moved) { return support::stacked(popgrad::gradient(moved, wide_teacher, TestType{})); });
-  const Eigen::MatrixXd hessian = popgrad::hessian(student, teacher, TestType{});
+      student, [&](const auto& moved) { return support::stacked(popgrad::gradient(moved, wide_teacher, sigma.wide)); });
+  const Eigen::MatrixXd hessian = popgrad::hessian(student, teacher, sigma.any);
   CHECK(support::distance(hessian, curvature) < 1e-11);
   CHECK(hessian == hessian.transpose());
 
   const support::Network direction = support::random_network(2, 2, 33);
-  const Eigen::MatrixXd product = support::stacked(popgrad::hessian_times(student, teacher, direction, TestType{}));
+  const Eigen::MatrixXd product = support::stacked(popgrad::hessian_times(student, teacher, direction, sigma.any));
   CHECK(support::distance(product.reshaped(), curvature * support::stacked(direction).reshaped()) < 1e-11);
 }
 
-TEMPLATE_TEST_CASE("With a kink, the Hessian matches differences for parallel, huge and bias-only neurons", "",
-                   SUPPORT_KINKED_ACTIVATIONS) {
+TEST_CASE("With a kink, the Hessian matches differences for parallel, huge and bias-only neurons") {
+  const support::Activation sigma = GENERATE(from_range(support::kinked_activations()));
+  CAPTURE(sigma.any.name);
   std::vector<HardCase> cases{hard_pair("only a bias", 0, 30, 1, 0.3, 0.7), hard_pair("dead", 1, -30, 1, 0.3, 0.7),
                               hard_pair("against a bias", 1, 0.3, 0, 30, 0.7)};
   for (const double angle : support::edge_angles) cases.push_back(hard_pair("norms of 30", 30, 30, 30, -9, angle));
@@ -131,8 +136,27 @@ TEMPLATE_TEST_CASE("With a kink, the Hessian matches differences for parallel, h
     INFO(c.name);
     const auto teacher = support::converted<long double>(c.teacher);
     const Eigen::MatrixXd curvature = long_differences(
-        c.student, [&](const auto& moved) { return support::stacked(popgrad::gradient(moved, teacher, TestType{})); });
-    CHECK(support::distance(popgrad::hessian(c.student, c.teacher, TestType{}), curvature) < 1e-11);
+        c.student, [&](const auto& moved) { return support::stacked(popgrad::gradient(moved, teacher, sigma.wide)); });
+    CHECK(support::distance(popgrad::hessian(c.student, c.teacher, sigma.any), curvature) < 1e-11);
+  }
+}
+
+TEST_CASE("Long neurons beside a teacher of any other activation match direct quadrature") {
+  for (const support::Activation& sigma : support::activations()) {
+    for (const support::Activation& tau : support::activations()) {
+      // Each angle has its own rule for the blurs.
+      for (const double angle : {0.0, 0.07, 0.3}) {
+        CAPTURE(sigma.any.name, tau.any.name, angle);
+        const HardCase c = hard_pair("", 12, 1.5, 9, -2, angle);
+        popgrad::NetworkOptions<double> options;
+        options.teacher_activation = tau.any;
+        const Eigen::VectorXd found = support::loss_and_gradient(c.student, c.teacher, sigma.any, options);
+        const Eigen::MatrixXd hessian = popgrad::hessian(c.student, c.teacher, sigma.any, options);
+        options.teacher_activation = tau.plain;
+        CHECK(support::distance(found, support::loss_and_gradient(c.student, c.teacher, sigma.plain, options)) < 1e-12);
+        CHECK(support::distance(hessian, popgrad::hessian(c.student, c.teacher, sigma.plain, options)) < 1e-12);
+      }
+    }
   }
 }
 
@@ -170,22 +194,24 @@ TEST_CASE("A leaky ReLU of slope 1 is linear regression, and one of slope 0 is R
              support::WithinRel(popgrad::loss(student, teacher), 1e-14));
 }
 
-TEST_CASE("The mixture behind Tanh and Softplus reproduces them to rounding at every pre-activation") {
+TEST_CASE("The mixture of blurs reproduces each smooth activation to rounding at every pre-activation") {
+  const support::Activation sigma = GENERATE(from_range(support::smooth_activations()));
+  CAPTURE(sigma.any.name);
   const support::Network silent{Eigen::MatrixXd(1, 0)};
   for (double z = -40; z <= 40; z += 0.37) {
     const support::Network constant{Eigen::MatrixXd::Zero(1, 1), {}, Eigen::VectorXd::Constant(1, z)};
-    CHECK_THAT(popgrad::gradient(constant, silent, popgrad::Tanh{}).output_bias,
-               support::WithinAbs(std::tanh(z), 4e-15));
-    CHECK_THAT(popgrad::gradient(constant, silent, popgrad::Softplus{}).output_bias,
-               support::WithinAbs(std::log1p(std::exp(z)), 4e-15 * (1 + std::abs(z))));
+    const bool is_bounded = sigma.plain.value(100) < 2;
+    CHECK_THAT(popgrad::gradient(constant, silent, sigma.any).output_bias,
+               support::WithinAbs(sigma.plain.value(z), 4e-15 * (is_bounded ? 1 : 1 + std::abs(z))));
   }
 }
 
-TEMPLATE_TEST_CASE("A student equal to its teacher has zero loss to rounding, and never less", "",
-                   SUPPORT_ACTIVATIONS) {
+TEST_CASE("A student equal to its teacher has zero loss to rounding, and never less") {
+  const support::Activation sigma = GENERATE(from_range(support::activations()));
+  CAPTURE(sigma.any.name);
   for (unsigned seed = 0; seed < 5; ++seed) {
     const support::Network network = support::random_network(3, 3, seed);
-    const double loss = popgrad::loss(network, network, TestType{});
+    const double loss = popgrad::loss(network, network, sigma.any);
     CHECK(loss >= 0);
     CHECK(loss < 1e-14);
   }
@@ -199,17 +225,19 @@ TEST_CASE("In floats a network's loss and gradient are those of doubles, to thei
   CHECK(support::distance(single, support::loss_and_gradient(student, teacher, popgrad::Tanh{})) < 1e-5);
 }
 
-TEMPLATE_TEST_CASE("A huge Gelu or Softplus network has ReLU's Hessian, until rounding has it refused", "",
-                   popgrad::Gelu, popgrad::Softplus) {
+TEST_CASE("A huge network of smooth ramps has ReLU's Hessian, until rounding has it refused") {
+  const support::Activation sigma =
+      GENERATE(from_range(support::activations_of(popgrad::Gelu{}, popgrad::Softplus{}, popgrad::Silu{})));
+  CAPTURE(sigma.any.name);
   const auto scaled = [](unsigned seed, double factor) {
     support::Network network = support::random_network(3, 2, seed);
     network.weights *= factor;
     network.biases *= factor;
     return network;
   };
-  const Eigen::MatrixXd smooth = popgrad::hessian(scaled(1, 1e6), scaled(2, 1e6), TestType{});
+  const Eigen::MatrixXd smooth = popgrad::hessian(scaled(1, 1e6), scaled(2, 1e6), sigma.any);
   const Eigen::MatrixXd sharp = popgrad::hessian(scaled(1, 1), scaled(2, 1));
   CHECK(support::distance(smooth.topLeftCorner(3, 3), sharp.topLeftCorner(3, 3)) < 1e-5);
-  CHECK_REFUSED(popgrad::hessian(scaled(1, 1e30), scaled(2, 1), TestType{}), std::domain_error,
+  CHECK_REFUSED(popgrad::hessian(scaled(1, 1e30), scaled(2, 1), sigma.any), std::domain_error,
                 "student neuron 0 has the standard deviation");
 }

@@ -10,6 +10,15 @@ support::Network one_neuron(double weight, double bias) {
   return {Eigen::MatrixXd::Constant(1, 1, weight), {}, Eigen::VectorXd::Constant(1, bias)};
 }
 
+/// min(max(z, 0), 50).
+struct Capped {
+  static double value(double z) { return std::clamp(z, 0.0, 50.0); }
+  static double derivative(double z) { return z > 0 && z < 50 ? 1 : 0; }
+  static double second_derivative(double /*z*/) { return 0; }
+
+  std::vector<double> kinks;
+};
+
 }  // namespace
 
 TEST_CASE("A user's quadratic activation gives the loss of matrix sensing") {
@@ -68,13 +77,49 @@ TEST_CASE("A user's activation that cannot be integrated to the tolerance is ref
   CHECK_REFUSED(popgrad::loss(teacher, teacher, steep), std::domain_error, "grows too quickly");
 }
 
-TEST_CASE("A mistyped derivative, or a kink under a Hessian, is refused") {
+TEST_CASE("A mistyped derivative is refused") {
   const support::Network student = one_neuron(1.5, 0.2);
   const support::Network teacher = one_neuron(1, 0);
   support::Pointwise mistyped = support::pointwise(popgrad::Tanh{});
   mistyped.derivative = [](double z) { return 1 - std::tanh(z); };
   CHECK_REFUSED(popgrad::gradient(student, teacher, mistyped), std::domain_error,
                 "activation.derivative does not integrate to activation.value");
-  CHECK_REFUSED(popgrad::hessian(student, teacher, support::pointwise(popgrad::Relu{})), std::domain_error,
+  mistyped = support::pointwise(popgrad::Tanh{});
+  mistyped.second_derivative = support::zero;
+  CHECK_REFUSED(popgrad::hessian(student, teacher, mistyped), std::domain_error,
                 "activation.second_derivative does not integrate to activation.derivative");
+}
+
+TEST_CASE("The form of a user's activation has the kinks that it lists and those that its values show") {
+  const popgrad::detail::ActivationForm capped = popgrad::detail::form_of(Capped{{50}});
+  CHECK(capped.kinks == std::vector<double>{0, 50});
+  CHECK(capped.jumps == std::vector<double>{1, -1});
+  for (const support::Activation& sigma : support::activations()) {
+    CAPTURE(sigma.any.name);
+    const popgrad::detail::ActivationForm found = popgrad::detail::form_of(sigma.plain);
+    CHECK(found.kinks == sigma.any.kinks);
+    CHECK(found.jumps == sigma.any.jumps);
+  }
+}
+
+TEST_CASE("A kink's part in the Hessian is that of a ReLU neuron, and one that is not known is asked for") {
+  const support::Network student = one_neuron(20, 3);
+  const support::Network teacher = one_neuron(-15, 10);
+  const auto as_relus = [](const support::Network& one) {
+    return support::Network{one.weights.replicate(1, 2), Eigen::Vector2d(1, -1),
+                            Eigen::Vector2d(0, -50).array() + one.biases(0)};
+  };
+  Eigen::MatrixXd copies = Eigen::Matrix3d::Identity().replicate(2, 1);
+  copies(4, 1) = -1;
+  const Eigen::MatrixXd expected = copies.transpose() * popgrad::hessian(as_relus(student), as_relus(teacher)) * copies;
+  CHECK(support::distance(popgrad::hessian(student, teacher, Capped{{50}}), expected) < 1e-12);
+  CHECK_REFUSED(popgrad::hessian(student, teacher, Capped{}), std::domain_error, "list the place in activation.kinks");
+}
+
+TEST_CASE("The quadrature sees a jump that lies beyond the outermost Kronrod node") {
+  const auto above = [](const Eigen::ArrayXd& x, const Eigen::ArrayXd& density) -> Eigen::MatrixXd {
+    return (x > 1e-4).select(density, 0);
+  };
+  CHECK_THAT(popgrad::detail::gaussian_integral<double>(above, {0}, 1)(0),
+             support::WithinAbs(support::probit(-1e-4), 1e-12));
 }

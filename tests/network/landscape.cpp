@@ -11,8 +11,8 @@ support::Network unbiased_network(Eigen::Index dimension, Eigen::Index neurons, 
 }
 
 /// The loss and gradient by the sums over pairs, which is the path of long doubles.
-template <class Activation>
-Eigen::VectorXd untiled(const support::Network& student, const support::Network& teacher, Activation activation) {
+Eigen::VectorXd untiled(const support::Network& student, const support::Network& teacher,
+                        const popgrad::detail::AnyActivation<long double>& activation) {
   return support::loss_and_gradient(support::converted<long double>(student), support::converted<long double>(teacher),
                                     activation);
 }
@@ -50,8 +50,10 @@ TEST_CASE("For each choice of trained parts, a landscape's derivatives are those
   }
 }
 
-TEMPLATE_TEST_CASE("Without biases, the vectorised path gives what the sums over pairs give", "",
-                   SUPPORT_KINKED_ACTIVATIONS, popgrad::Erf) {
+TEST_CASE("Without biases, the vectorised path gives what the sums over pairs give") {
+  const support::Activation sigma = GENERATE(
+      from_range(support::activations_of(popgrad::Relu{}, popgrad::LeakyRelu{}, popgrad::Abs{}, popgrad::Erf{})));
+  CAPTURE(sigma.any.name);
   for (const auto& [d, k] : {std::pair{1, 4}, {5, 7}, {13, 150}}) {
     support::Network student = unbiased_network(d, k, 6);
     const support::Network teacher = unbiased_network(d, k + 1, 7);
@@ -59,13 +61,13 @@ TEMPLATE_TEST_CASE("Without biases, the vectorised path gives what the sums over
     student.weights.col(1) = -30 * teacher.weights.col(0).normalized();
     student.weights.col(2) = student.weights.col(1) + 1e-7 * teacher.weights.col(1);
     if (GENERATE(false, true)) student.top(3) = 0;
-    const Eigen::VectorXd expected = untiled(student, teacher, TestType{});
+    const Eigen::VectorXd expected = untiled(student, teacher, sigma.wide);
     const double allowed = 1e-13 * (1 + expected.cwiseAbs().maxCoeff());
-    CHECK(support::distance(support::loss_and_gradient(student, teacher, TestType{}), expected) < allowed);
+    CHECK(support::distance(support::loss_and_gradient(student, teacher, sigma.any), expected) < allowed);
 
     const Eigen::MatrixXd columns = expected.tail((d + 2) * k).reshaped(d + 2, k);
     for (const bool with_top : {false, true}) {
-      const popgrad::NetworkLandscape landscape(teacher, TestType{}, {true, with_top, false}, student);
+      const popgrad::NetworkLandscape landscape(teacher, sigma.any, {true, with_top, false}, student);
       Eigen::MatrixXd point = landscape.parameters(student);
       CHECK(support::distance(landscape.gradient(point), columns.topRows(point.rows())) < allowed);
       landscape.gradient(point, point);

@@ -8,23 +8,24 @@ namespace {
 using NetworkModel = popgrad::NetworkLandscape<double>;
 
 /// Four teachers of both signs, along the axes or not, and five students.
-template <class Activation>
-NetworkModel unbiased_landscape(bool along_axes, bool trains_top) {
+NetworkModel unbiased_landscape(const popgrad::detail::AnyActivation<double>& activation, bool along_axes,
+                                bool trains_top) {
   const Eigen::MatrixXd weights = along_axes ? Eigen::MatrixXd(1.5 * Eigen::MatrixXd::Identity(6, 4))
                                              : Eigen::MatrixXd(0.6 * support::gaussian(6, 4, 1));
   Eigen::VectorXd top(5);
   top << 1, -0.8, 1.2, -1, 0.7;
-  return NetworkModel(support::Network{weights, top.head(4)}, Activation{}, {true, trains_top, false}, {{}, top});
+  return NetworkModel(support::Network{weights, top.head(4)}, activation, {true, trains_top, false}, {{}, top});
 }
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("Each lane takes the steps of gradient descent, with fixed and with trained top weights", "",
-                   popgrad::Relu, popgrad::Erf) {
+TEST_CASE("Each lane takes the steps of gradient descent, with fixed and with trained top weights") {
+  const support::Activation sigma = GENERATE(from_range(support::activations_of(popgrad::Relu{}, popgrad::Erf{})));
+  CAPTURE(sigma.any.name);
   using Vec = popgrad::detail::Lanes<double>;
   const bool along_axes = GENERATE(false, true);
   const bool trains_top = GENERATE(false, true);
-  const NetworkModel landscape = unbiased_landscape<TestType>(along_axes, trains_top);
+  const NetworkModel landscape = unbiased_landscape(sigma.any, along_axes, trains_top);
   const auto problem = popgrad::detail::problem_of(landscape);
   REQUIRE(popgrad::detail::suits_lanes<double>(problem, 5, {}));
   popgrad::detail::LaneSteps<Vec> steps(problem.plain_task()->student, problem.plain_task()->task, 5, 0.1);
@@ -50,10 +51,11 @@ TEMPLATE_TEST_CASE("Each lane takes the steps of gradient descent, with fixed an
   }
 }
 
-TEMPLATE_TEST_CASE("A census of a network counts the same runs with lanes and momentum as without", "", popgrad::Relu,
-                   popgrad::Erf) {
+TEST_CASE("A census of a network counts the same runs with lanes and momentum as without") {
+  const support::Activation sigma = GENERATE(from_range(support::activations_of(popgrad::Relu{}, popgrad::Erf{})));
+  CAPTURE(sigma.any.name);
   const bool trains_top = GENERATE(false, true);
-  const NetworkModel landscape = unbiased_landscape<TestType>(true, trains_top);
+  const NetworkModel landscape = unbiased_landscape(sigma.any, true, trains_top);
   popgrad::CensusOptions options;
   options.runs = 60;
   options.descent.step = 0.3;

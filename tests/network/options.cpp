@@ -10,25 +10,27 @@ popgrad::NetworkOptions<double> with_inputs(const Eigen::VectorXd& mean, const E
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("On correlated inputs of any rank, loss and gradient are the means of samples", "", popgrad::Relu,
-                   popgrad::Gelu) {
+TEST_CASE("On correlated inputs of any rank, loss and gradient are the means of samples") {
+  const support::Activation sigma = GENERATE(from_range(support::activations_of(popgrad::Relu{}, popgrad::Gelu{})));
+  CAPTURE(sigma.any.name);
   const support::Network student = support::random_network(4, 3, 1);
   const support::Network teacher = support::random_network(4, 2, 2);
   const Eigen::VectorXd mean = support::gaussian(4, 1, 3);
   for (const int rank : {0, 1, 2, 4}) {
     const Eigen::MatrixXd mixing = support::gaussian(4, rank, 4);
     const support::Estimate sampled = support::gaussian_mean(rank, 200'000, 5, [&](const Eigen::VectorXd& noise) {
-      return support::backpropagate(student, teacher, support::pointwise(TestType{}), mean + mixing * noise);
+      return support::backpropagate(student, teacher, sigma.plain, mean + mixing * noise);
     });
     const auto options = with_inputs(mean, mixing * mixing.transpose());
     CHECK(options.inputs.factor().cols() == std::max(rank, 1));
-    CHECK_AGREES(sampled, support::loss_and_gradient(student, teacher, TestType{}, options));
-    CHECK_DISAGREES(sampled, support::loss_and_gradient(student, teacher, TestType{}));
+    CHECK_AGREES(sampled, support::loss_and_gradient(student, teacher, sigma.any, options));
+    CHECK_DISAGREES(sampled, support::loss_and_gradient(student, teacher, sigma.any));
   }
 }
 
-TEMPLATE_TEST_CASE("Under every option the Hessian and its product are the gradient's derivative", "", popgrad::Relu,
-                   popgrad::Erf) {
+TEST_CASE("Under every option the Hessian and its product are the gradient's derivative") {
+  const support::Activation sigma = GENERATE(from_range(support::activations_of(popgrad::Relu{}, popgrad::Erf{})));
+  CAPTURE(sigma.any.name);
   const support::Network student = support::random_network(4, 3, 6);
   const support::Network teacher = support::random_network(4, 2, 7);
   const Eigen::MatrixXd mixing = support::gaussian(4, 3, 8) / 2;
@@ -38,11 +40,11 @@ TEMPLATE_TEST_CASE("Under every option the Hessian and its product are the gradi
 
   const auto gradient_at = [&](double t) {
     const auto moved = support::unstacked<double>(support::stacked(student) + t * direction);
-    return support::stacked(popgrad::gradient(moved, teacher, TestType{}, options));
+    return support::stacked(popgrad::gradient(moved, teacher, sigma.any, options));
   };
   const Eigen::MatrixXd change = (gradient_at(1e-6) - gradient_at(-1e-6)) / 2e-6;
-  const Eigen::VectorXd dense = popgrad::hessian(student, teacher, TestType{}, options) * direction.reshaped();
-  const auto product = popgrad::hessian_times(student, teacher, support::unstacked(direction), TestType{}, options);
+  const Eigen::VectorXd dense = popgrad::hessian(student, teacher, sigma.any, options) * direction.reshaped();
+  const auto product = popgrad::hessian_times(student, teacher, support::unstacked(direction), sigma.any, options);
   CHECK(support::distance(dense, change.reshaped()) < 1e-7);
   CHECK(support::distance(dense, support::stacked(product).reshaped()) < 1e-12);
 }

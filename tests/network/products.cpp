@@ -53,8 +53,10 @@ TEMPLATE_TEST_CASE("The tiled Hessian product keeps its digits at every angle, w
   }
 }
 
-TEMPLATE_TEST_CASE("Without biases the tiled Hessian product is that of the dense Hessian in long doubles", "",
-                   SUPPORT_KINKED_ACTIVATIONS, popgrad::Erf) {
+TEST_CASE("Without biases the tiled Hessian product is that of the dense Hessian in long doubles") {
+  const support::Activation sigma = GENERATE(
+      from_range(support::activations_of(popgrad::Relu{}, popgrad::LeakyRelu{}, popgrad::Abs{}, popgrad::Erf{})));
+  CAPTURE(sigma.any.name);
   for (const double norm : {1e-6, 1.0, 5.0, 100.0}) {
     for (const bool trains_top : {false, true}) {
       CAPTURE(norm, trains_top);
@@ -68,15 +70,14 @@ TEMPLATE_TEST_CASE("Without biases the tiled Hessian product is that of the dens
         network->biases.setZero();
       }
       const popgrad::Trained trained{true, trains_top, false};
-      const popgrad::NetworkLandscape landscape(teacher, TestType{}, trained, student);
-      const popgrad::NetworkLandscape wide(support::converted<long double>(teacher), TestType{}, trained,
+      const popgrad::NetworkLandscape landscape(teacher, sigma.any, trained, student);
+      const popgrad::NetworkLandscape wide(support::converted<long double>(teacher), sigma.wide, trained,
                                            support::converted<long double>(student));
       const Eigen::MatrixXd point = landscape.parameters(student);
       const Eigen::MatrixXd direction = support::gaussian(point.rows(), point.cols(), 3);
-      const Eigen::VectorXd expected =
-          wide.hessian(point.cast<long double>()).template cast<double>() * direction.reshaped();
+      const Eigen::VectorXd expected = wide.hessian(point.cast<long double>()).cast<double>() * direction.reshaped();
       // A smooth activation's Hessian has the absolute error ε |w|, and shrinks as its neurons saturate.
-      const double saturation = std::is_same_v<TestType, popgrad::Erf> ? 4 * support::eps * norm : 0;
+      const double saturation = sigma.any.name == "Erf" ? 4 * support::eps * norm : 0;
       CHECK(support::distance(landscape.hessian_times(point, direction).reshaped(), expected) <
             1e-12 * expected.cwiseAbs().maxCoeff() + saturation);
     }

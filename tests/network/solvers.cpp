@@ -23,18 +23,19 @@ popgrad::Classification<double> end_of_descent(const popgrad::NetworkLandscape<d
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("Descent on all parameters finds a teacher from nearby, and classify calls that global", "",
-                   popgrad::Relu, popgrad::Abs, popgrad::Erf, popgrad::Gelu) {
+TEST_CASE("Descent on all parameters finds a teacher from nearby, and classify calls that global") {
+  const support::Activation sigma =
+      GENERATE(from_range(support::activations_of(popgrad::Relu{}, popgrad::Abs{}, popgrad::Erf{}, popgrad::Gelu{})));
+  CAPTURE(sigma.any.name);
   const support::Network teacher{2 * Eigen::MatrixXd::Identity(3, 2), Eigen::Vector2d(1, -1.5),
                                  Eigen::Vector2d(0.3, -0.5)};
   const auto student = support::unstacked<double>(support::stacked(teacher) + 0.1 * support::gaussian(5, 2, 1));
-  const popgrad::NetworkLandscape landscape(teacher, TestType{}, everything);
+  const popgrad::NetworkLandscape landscape(teacher, sigma.any, everything);
   const auto found = end_of_descent(landscape, student);
   CHECK(found.kind == popgrad::Kind::global_minimum);
   const Eigen::Vector3d x(0.4, 0.9, -1);
-  const support::Pointwise sigma = support::pointwise(TestType{});
-  CHECK_THAT(support::output(landscape.network(found.point), sigma, x),
-             support::WithinAbs(support::output(teacher, sigma, x), 1e-8));
+  CHECK_THAT(support::output(landscape.network(found.point), sigma.plain, x),
+             support::WithinAbs(support::output(teacher, sigma.plain, x), 1e-8));
 }
 
 TEST_CASE("Training only the top weights is least squares, also at a zero neuron") {
@@ -111,6 +112,10 @@ TEST_CASE("Zero loss counts as attainable only if what is fixed lets the student
   const support::Network plain{Eigen::Matrix2d::Identity()};
   CHECK(attainable(popgrad::NetworkLandscape(plain, popgrad::Gelu{}), 3));
   CHECK_FALSE(attainable(popgrad::NetworkLandscape(plain, popgrad::Softplus{}), 3));
+  // σ(−z) = 1 − σ(z), and only an optimal output bias makes up for the 1.
+  CHECK_FALSE(attainable(popgrad::NetworkLandscape(teacher, popgrad::Sigmoid{}, {}, positive), 2));
+  CHECK(attainable(
+      popgrad::NetworkLandscape(teacher, popgrad::Sigmoid{}, {}, positive, {{}, popgrad::OutputBias::optimal}), 2));
   const support::Network biased{Eigen::Matrix2d::Identity(), {}, Eigen::Vector2d(1, 0)};
   CHECK_FALSE(attainable(popgrad::NetworkLandscape(biased, popgrad::Relu{}, both_layers), 2));
   CHECK(attainable(popgrad::NetworkLandscape(biased, popgrad::Relu{}, everything), 2));

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cmath>
+#include <vector>
 
 #include "popgrad/kernel/abs.hpp"
 #include "popgrad/kernel/erf.hpp"
 #include "popgrad/kernel/gelu.hpp"
 #include "popgrad/kernel/leaky_relu.hpp"
+#include "popgrad/kernel/sigmoid.hpp"
+#include "popgrad/kernel/silu.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
 #include "popgrad/landscape/network_loss.hpp"
@@ -59,6 +62,43 @@ inline Pointwise pointwise(popgrad::Tanh /*activation*/) {
 inline Pointwise pointwise(popgrad::Softplus /*activation*/) {
   return {[](double z) { return std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z))); }, sigmoid,
           [](double z) { return sigmoid(z) * sigmoid(-z); }};
+}
+
+inline Pointwise pointwise(popgrad::Sigmoid /*activation*/) {
+  return {sigmoid, [](double z) { return sigmoid(z) * sigmoid(-z); },
+          [](double z) { return sigmoid(z) * sigmoid(-z) * -std::tanh(z / 2); }};
+}
+
+inline Pointwise pointwise(popgrad::Silu /*activation*/) {
+  return {[](double z) { return z * sigmoid(z); }, [](double z) { return sigmoid(z) * (1 + z * sigmoid(-z)); },
+          [](double z) { return sigmoid(z) * sigmoid(-z) * (2 + z * (sigmoid(-z) - sigmoid(z))); }};
+}
+
+/// An activation behind one type, so that a test of many is compiled once.
+struct Activation {
+  popgrad::detail::AnyActivation<double> any;
+  popgrad::detail::AnyActivation<long double> wide;
+  Pointwise plain;
+};
+
+template <class... Types>
+std::vector<Activation> activations_of(const Types&... each) {
+  return {Activation{each, each, pointwise(each)}...};
+}
+
+inline std::vector<Activation> kinked_activations() {
+  return activations_of(popgrad::Relu{}, popgrad::LeakyRelu{}, popgrad::Abs{});
+}
+
+inline std::vector<Activation> smooth_activations() {
+  return activations_of(popgrad::Erf{}, popgrad::Gelu{}, popgrad::Tanh{}, popgrad::Softplus{}, popgrad::Sigmoid{},
+                        popgrad::Silu{});
+}
+
+inline std::vector<Activation> activations() {
+  std::vector<Activation> all = kinked_activations();
+  for (const Activation& each : smooth_activations()) all.push_back(each);
+  return all;
 }
 
 /// Weights of norm near 1, and top weights and biases of both signs.
@@ -122,6 +162,4 @@ Eigen::VectorXd loss_and_gradient(const popgrad::Network<Scalar>& student, const
 
 }  // namespace support
 
-#define SUPPORT_SMOOTH_ACTIVATIONS popgrad::Erf, popgrad::Gelu, popgrad::Tanh, popgrad::Softplus
 #define SUPPORT_KINKED_ACTIVATIONS popgrad::Relu, popgrad::LeakyRelu, popgrad::Abs
-#define SUPPORT_ACTIVATIONS SUPPORT_KINKED_ACTIVATIONS, SUPPORT_SMOOTH_ACTIVATIONS

@@ -79,6 +79,8 @@ inline std::vector<Activation> activations() {
           activation("`Gelu`", popgrad::Gelu()),
           activation("`Tanh`", popgrad::Tanh()),
           activation("`Softplus`", popgrad::Softplus()),
+          activation("`Sigmoid`", popgrad::Sigmoid()),
+          activation("`Silu`", popgrad::Silu()),
           activation("`Polynomial`", popgrad::Polynomial{0, 0, 0.5}),
           activation("`Hermite`", popgrad::Hermite{0, 0.5, 0.25, 0.125}),
           activation("your own", Sine())};

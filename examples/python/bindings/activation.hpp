@@ -11,6 +11,8 @@
 #include "popgrad/kernel/leaky_relu.hpp"
 #include "popgrad/kernel/polynomial.hpp"
 #include "popgrad/kernel/relu.hpp"
+#include "popgrad/kernel/sigmoid.hpp"
+#include "popgrad/kernel/silu.hpp"
 #include "popgrad/kernel/softplus.hpp"
 #include "popgrad/kernel/tanh.hpp"
 
@@ -21,8 +23,17 @@ inline constexpr const char* activation_methods[] = {"value", "derivative", "sec
 /// The library copies, calls and destroys an activation on threads that do not hold the GIL.
 class PythonActivation {
  public:
-  explicit PythonActivation(py::handle object)
-      : object_(object), is_vectorized_(py::bool_(py::getattr(object, "vectorized", py::bool_(false)))) {}
+  explicit PythonActivation(const Argument& argument)
+      : object_(argument.object),
+        is_vectorized_(py::bool_(py::getattr(argument.object, "vectorized", py::bool_(false)))) {
+    const py::object kinks = py::getattr(argument.object, "kinks", py::none());
+    const std::string name = detail::concatenate(argument.name, ".kinks");
+    const Vector<double> listed = take_vector({argument.function, name.c_str(), kinks});
+    form_ = detail::own_form<double>([this](int order, const Eigen::ArrayXd& z) { return probe(order, z); },
+                                     detail::epsilon<double>(), {listed.begin(), listed.end()});
+  }
+
+  const detail::ActivationForm& form() const { return form_; }
 
   double value(double z) const { return at(0, z); }
   double derivative(double z) const { return at(1, z); }
@@ -49,8 +60,18 @@ class PythonActivation {
  private:
   double at(int order, double z) const { return evaluate(order, Eigen::ArrayXd::Constant(1, z))(0); }
 
+  /// The search for kinks goes where no neuron may, so an overflow there is no error. Any fault that matters is met
+  /// again by the quadrature.
+  Eigen::ArrayXd probe(int order, const Eigen::ArrayXd& points) const {
+    const py::object values = call(
+        py::module_::import("popgrad._activations").attr("_probe"),
+        py::make_tuple(object_.get(), activation_methods[order], is_vectorized_, give_array(points.matrix(), true)));
+    return take_vector({activation_methods[order], "the result", values});
+  }
+
   SharedObject object_;
   bool is_vectorized_;
+  detail::ActivationForm form_;
 };
 
 }  // namespace popgrad::python
@@ -61,6 +82,11 @@ struct popgrad::detail::OnArrays<popgrad::python::PythonActivation> {
     return activation.evaluate(order, std::move(points));
   }
 };
+
+template <>
+inline popgrad::detail::ActivationForm popgrad::detail::form_of(const python::PythonActivation& activation) {
+  return activation.form();
+}
 
 namespace popgrad::python {
 
@@ -85,6 +111,8 @@ class Activation {
     if (is("Gelu")) return Gelu{};
     if (is("Tanh")) return Tanh{};
     if (is("Softplus")) return Softplus{};
+    if (is("Sigmoid")) return Sigmoid{};
+    if (is("Silu")) return Silu{};
     if (is("Polynomial")) return take<Polynomial>(argument);
     if (is("Hermite")) return take<Hermite>(argument);
     return Relu{};
@@ -105,7 +133,7 @@ class Activation {
       if (py::hasattr(argument.object, method) && !is_built_in_class(argument.object)) continue;
       argument.refuse("an instance such as popgrad.Erf(), or have the methods value, derivative and second_derivative");
     }
-    return PythonActivation(argument.object);
+    return PythonActivation(argument);
   }
 
   /// `popgrad.Erf` for `popgrad.Erf()`.

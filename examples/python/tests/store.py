@@ -23,7 +23,7 @@ def objects() -> dict[str, Any]:
     teacher = pg.Network(v, [1, -2], [0.5, 0], 0.25)
     inputs = pg.GaussianInputs([1, 0, -1], [[2, 1, 0], [1, 3, 0], [0, 0, 1]])
     activations = [pg.Relu(), pg.LeakyRelu(0.2), pg.Abs(), pg.Erf(), pg.Gelu(), pg.Tanh(), pg.Softplus()]
-    activations += [pg.Polynomial([0.5, -1, 2]), pg.Hermite([0, 1, 0, 0.25])]
+    activations += [pg.Polynomial([0.5, -1, 2]), pg.Hermite([0, 1, 0, 0.25]), pg.Sigmoid(), pg.Silu()]
     own = SimpleNamespace(value=np.exp, derivative=np.exp, second_derivative=np.exp, vectorized=True)
     methods = [pg.GradientDescent(), pg.Momentum(0.8, True), pg.Adam(0.7, 0.9, 1e-6), pg.GradientFlow(1e-7)]
     methods += [pg.TrustRegion()]

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp  # type: ignore[import-untyped, unused-ignore]
 from scipy.optimize import minimize  # type: ignore[import-untyped, unused-ignore]
-from scipy.special import erf, ndtr  # type: ignore[import-untyped, unused-ignore]
+from scipy.special import erf, expit, ndtr  # type: ignore[import-untyped, unused-ignore]
 
 ACTIVATIONS: dict[Any, Any] = {
     popgrad.Relu(): lambda z: np.maximum(z, 0),
@@ -20,6 +20,8 @@ ACTIVATIONS: dict[Any, Any] = {
     popgrad.Gelu(): lambda z: z * ndtr(z),
     popgrad.Tanh(): np.tanh,
     popgrad.Softplus(): lambda z: np.logaddexp(0, z),
+    popgrad.Sigmoid(): expit,
+    popgrad.Silu(): lambda z: z * expit(z),
     popgrad.Polynomial([1, -1, 0.5]): lambda z: 1 - z + z * z / 2,
     popgrad.Hermite(np.array([0, 1, 0.5])): lambda z: z + (z * z - 1) / 2,
 }
@@ -114,7 +116,7 @@ def test_a_vectorized_activation_gets_arrays_and_may_return_a_constant(rng: np.r
         def value(self, z: Any) -> Any:
             return z[1:]
 
-    with pytest.raises(ValueError, match="value: the result is 60 x 1; it must be 61 x 1"):
+    with pytest.raises(ValueError, match="value: the result is 62 x 1; it must be 63 x 1"):
         popgrad.loss(student, teacher, Short())
 
 

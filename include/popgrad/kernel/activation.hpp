@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "popgrad/core/checks.hpp"
 #include "popgrad/kernel/pair/appell_sum.hpp"
+#include "popgrad/kernel/pair/kink_search.hpp"
 
 namespace popgrad::detail {
 
@@ -52,10 +54,12 @@ struct ActivationForm {
   Parity parity = Parity::none;
   BlurredRamp ramp{};
   AppellSum polynomial{};
-  /// The z at which σ is continuous but not smooth, ascending: {0} for a ramp, and none for the other built-in ones.
+  /// The z at which σ is not smooth, ascending: {0} for a ramp, and none for the other built-in ones. A user's are
+  /// those that it lists and those that a search finds, which need not be all.
   std::vector<double> kinks{};
   /// σ′ just above each kink less σ′ just below, which may be 0. So σ″ = second_derivative + Σ jump · δ(z − kink).
   std::vector<double> jumps{};
+  double size = 1;  ///< about the largest |σ| near 0, to which the rounding errors of its values are relative
 
   bool is_own() const { return family == Family::own; }
   bool is_homogeneous() const { return family == Family::ramp; }
@@ -81,21 +85,16 @@ struct ActivationForm {
   void check(const char* function, const char* argument) const {
     if (!is_finite(ramp.leak)) throw_domain_error(function, argument, ".slope is ", ramp.leak, "; it must be finite");
     if (is_polynomial()) polynomial.check(function, argument);
+    for (std::size_t n = 0; n < kinks.size(); ++n) {
+      if (is_finite(kinks[n])) continue;
+      throw_domain_error(function, argument, ".kinks[", n, "] is ", kinks[n], "; it must be finite");
+    }
   }
 };
 
 inline ActivationForm ramp_form(std::string name, const BlurredRamp& ramp, Parity parity = Parity::none) {
   return {std::move(name), ActivationForm::Family::ramp, parity, ramp, {}, {0}, {1 - ramp.leak}};
 }
-
-/// Each built-in activation specialises this. A class that derives from one is a user's own.
-template <class Activation>
-ActivationForm form_of(const Activation& /*activation*/) {
-  return {};
-}
-
-template <class Scalar>
-using Points = Eigen::Array<Scalar, Eigen::Dynamic, 1>;
 
 /// An activation for which each call is costly specialises this, to take the whole array at once.
 template <class Activation>
@@ -122,13 +121,50 @@ inline constexpr bool
                               decltype(std::declval<const Activation&>().second_derivative(std::declval<Scalar>()))>> =
         true;
 
+template <class Activation, class = void>
+inline constexpr bool lists_kinks = false;
+
+template <class Activation>
+inline constexpr bool
+    lists_kinks<Activation, std::void_t<decltype(std::begin(std::declval<const Activation&>().kinks))>> = true;
+
+/// The form of a user's activation. Kinks that are not finite are kept for `check` to name.
+template <class Scalar>
+ActivationForm own_form(const Sampler<Scalar>& at, const Scalar& rounding, std::vector<Scalar> listed) {
+  ActivationForm form;
+  form.kinks = std::move(listed);
+  if (!std::all_of(form.kinks.begin(), form.kinks.end(), is_finite<Scalar>)) return form;
+  const KinkSearch<Scalar> search(at, rounding);
+  form.kinks = search.kinks(form.kinks);
+  form.jumps = search.jumps(form.kinks);
+  form.size = search.size();
+  return form;
+}
+
+/// Each built-in activation specialises this. A class that derives from one is a user's own.
+template <class Activation>
+ActivationForm form_of([[maybe_unused]] const Activation& activation) {
+  if constexpr (is_activation<Activation, double>) {
+    std::vector<double> listed;
+    if constexpr (lists_kinks<Activation>) {
+      for (const auto& kink : activation.kinks) listed.push_back(static_cast<double>(kink));
+    }
+    const auto at = [&](int order, Points<double> z) {
+      return OnArrays<Activation>::evaluate(activation, order, std::move(z));
+    };
+    const bool has_floats = std::is_same_v<decltype(activation.value(std::declval<double>())), float>;
+    return own_form<double>(at, has_floats ? epsilon<float>() : epsilon<double>(), std::move(listed));
+  } else {
+    return {};
+  }
+}
+
 /// Any activation behind one type, so that all that reads it is compiled once for each scalar.
 template <class Scalar>
 struct AnyActivation : ActivationForm {
   std::function<Scalar(const Scalar&)> value;
   std::function<Scalar(const Scalar&)> derivative;
-  /// σ, σ′ or σ″, for the order 0, 1 or 2.
-  std::function<Points<Scalar>(int order, Points<Scalar>)> at;
+  Sampler<Scalar> at;
   /// For floats, the same in doubles. A user's activation may have only the digits of a float, and has none.
   std::shared_ptr<const AnyActivation<double>> in_doubles;
 
@@ -156,9 +192,6 @@ struct AnyActivation : ActivationForm {
         at([f = other.at](int order, const Points<Scalar>& z) -> Points<Scalar> {
           return f(order, z.template cast<Other>()).template cast<Scalar>();
         }) {}
-
-  /// The jump of σ′ at zero, where it is known.
-  Scalar kink() const { return is_homogeneous() ? Scalar(1 - Scalar(ramp.leak)) : Scalar(0); }
 };
 
 }  // namespace popgrad::detail

@@ -1,5 +1,6 @@
 """The activations."""
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,7 +10,20 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._record import keep_numbers
 
-__all__ = ["Abs", "CustomActivation", "Erf", "Gelu", "Hermite", "LeakyRelu", "Polynomial", "Relu", "Softplus", "Tanh"]
+__all__ = [
+    "Abs",
+    "CustomActivation",
+    "Erf",
+    "Gelu",
+    "Hermite",
+    "LeakyRelu",
+    "Polynomial",
+    "Relu",
+    "Sigmoid",
+    "Silu",
+    "Softplus",
+    "Tanh",
+]
 
 
 class _BuiltIn:
@@ -69,6 +83,16 @@ class Softplus(_BuiltIn):
     """The activation log(1 + eᶻ)."""
 
 
+@dataclass(frozen=True)
+class Sigmoid(_BuiltIn):
+    """The activation 1/(1 + e⁻ᶻ)."""
+
+
+@dataclass(frozen=True)
+class Silu(_BuiltIn):
+    """The activation z/(1 + e⁻ᶻ), also called swish."""
+
+
 @dataclass(frozen=True, init=False)
 class Polynomial(_BuiltIn):
     """The activation Σ coefficients[n] zⁿ."""
@@ -93,10 +117,23 @@ def _numbers(name: str, coefficients: ArrayLike) -> tuple[float, ...]:
     return tuple(map(float, _core._vector(name, "coefficients", coefficients)))
 
 
+def _probe(activation: Any, method: str, vectorized: bool, z: Any) -> Any:
+    """The method at each z, or NaN where it fails."""
+    values = np.full(z.shape, np.nan)
+    with np.errstate(all="ignore"):
+        for index in [slice(None)] if vectorized else range(z.size):
+            with contextlib.suppress(Exception):
+                result = getattr(activation, method)(z.copy() if vectorized else float(z[index]))
+                values[index] = _core._vector(method, "the result", result) if vectorized else result
+    return values
+
+
 class CustomActivation(Protocol):
     """Any object with these methods is an activation. They are called at several hundred points for each neuron.
 
-    If it has the attribute `vectorized = True`, they get a 1-D array of points at a time and return one.
+    If it has the attribute `vectorized = True`, they get a 1-D array of points at a time and return one. The
+    attribute `kinks` may list the z at which a derivative jumps, such as [0, 6] for ReLU6. Those between −24 and 24
+    are usually found without it. `second_derivative` leaves out the δ function of a kink.
     """
 
     def value(self, z: Any, /) -> Any: ...

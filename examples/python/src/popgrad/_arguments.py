@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,6 +47,20 @@ class Network(Record):
         self.top = _core._vector("Network", "top", top)
         self.biases = _core._vector("Network", "biases", biases)
         self.output_bias = number("Network", "output_bias", output_bias)
+
+    @classmethod
+    def from_layers(cls, first: Any, second: Any = None) -> "Network":
+        """Of PyTorch's Linear(d, K) and Linear(K, 1), or anything with a `weight` whose rows are neurons and a `bias`.
+
+        Without `second`, all top weights are 1.
+        """
+        function = "Network.from_layers"
+        weights = _core._matrix(function, "first.weight", first.weight).T
+        biases = _core._vector(function, "first.bias", first.bias)
+        if second is None:
+            return cls(weights, None, biases)
+        top = _core._vector(function, "second.weight", second.weight)
+        return cls(weights, top, biases, float(_core._vector(function, "second.bias", second.bias).sum()))
 
 
 @dataclass(init=False, repr=False, eq=False)

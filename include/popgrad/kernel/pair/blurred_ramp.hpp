@@ -1,7 +1,8 @@
 /// Pairs of ramps blurred by Gaussian noise: R(z) = E ρ(z + τξ) for a standard normal ξ.
 ///
-/// Erf and Gelu are derivatives of such a ramp, and Tanh and Softplus are mixtures of them. The noise only widens each
-/// pre-activation, so every E[R⁽ⁱ⁾(z) R⁽ʲ⁾(z′)] is a moment of two sharp ramps that are never quite parallel.
+/// Erf and Gelu are derivatives of such a ramp, and the activations under logistic noise are mixtures of them. The
+/// noise only widens each pre-activation, so every E[R⁽ⁱ⁾(z) R⁽ʲ⁾(z′)] is a moment of two sharp ramps that are never
+/// quite parallel.
 #pragma once
 
 #include <algorithm>
@@ -50,7 +51,6 @@ void extend_inner_columns(const RampPair<Scalar>& ramps, int last_row, int last_
 template <class Scalar, class Table>
 void fill_outer_columns(const RampPair<Scalar>& ramps, int last_row, Table&& table) {
   const Scalar inverse = 1 / ramps.pair.norm;
-  table(1, 0) = ramps.slope();
   table(2, 0) = ramps.kink() * inverse;
   table(2, 1) = ramps.edge * inverse;
   for (int j = 1; j >= 0; --j) {
@@ -61,41 +61,30 @@ void fill_outer_columns(const RampPair<Scalar>& ramps, int last_row, Table&& tab
   }
 }
 
-/// The table of two blurred ramps with the slope `leak` below zero, up to the derivative `last` of each.
+/// The table of two blurred ramps with these slopes below zero, up to the derivative `last` of each.
 template <class Scalar>
 DerivativeTable<Scalar> blurred_ramp_table(const NeuronPair<Scalar>& pair, const Blurred<Scalar>& z,
-                                           const Blurred<Scalar>& other, const Scalar& leak, int last) {
+                                           const Blurred<Scalar>& other, const Scalar& leak, const Scalar& other_leak,
+                                           int last) {
   using std::sqrt;
   const Scalar aside = other.signal * pair.sine;
   const Scalar sine = sqrt(z.noise * z.noise + z.signal * z.signal * (other.noise * other.noise + aside * aside));
   const RampPair<Scalar> ramps = ramp_pair<Scalar>(
-      {z.spread, pair.bias, other.spread, pair.other_bias, z.signal * other.signal * pair.cosine, sine}, leak);
+      {z.spread, pair.bias, other.spread, pair.other_bias, z.signal * other.signal * pair.cosine, sine}, leak,
+      other_leak);
 
   DerivativeTable<Scalar> table = DerivativeTable<Scalar>::Zero();
   table(0, 0) = ramps.value();
   table(1, 1) = ramps.slopes;
-  if (last < 2) return table;
   const RampPair<Scalar> swapped = ramps.swapped();
+  table(1, 0) = ramps.slope();
+  table(0, 1) = swapped.slope();
+  if (last < 2) return table;
   table(2, 2) = ramps.corner / (z.spread * sine * other.spread);
   extend_inner_columns(swapped, last, 2, table.transpose());
   extend_inner_columns(ramps, last, last, table);
   fill_outer_columns(ramps, last, table);
   fill_outer_columns(swapped, last, table.transpose());
-  return table;
-}
-
-/// The same for noise of the standard deviation `scale`.
-template <class Scalar>
-DerivativeTable<Scalar> blurred_ramp_table(const NeuronPair<Scalar>& pair, const Scalar& leak, const Scalar& scale,
-                                           int last) {
-  return blurred_ramp_table(pair, blurred(pair.norm, scale), blurred(pair.other_norm, scale), leak, last);
-}
-
-/// The table of z R′ = R − τ² R″, from that of R.
-template <class Scalar>
-DerivativeTable<Scalar> gelu_table(DerivativeTable<Scalar> table, const Scalar& blur, const Scalar& other_blur) {
-  for (int i = 0; i < 5; ++i) table.row(i) -= blur * blur * table.row(i + 2);
-  for (int j = 0; j < 5; ++j) table.col(j) -= other_blur * other_blur * table.col(j + 2);
   return table;
 }
 

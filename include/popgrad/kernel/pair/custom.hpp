@@ -1,8 +1,7 @@
 /// A pair of neurons under any two activations, by quadrature over s and t.
 #pragma once
 
-#include "popgrad/kernel/pair/moments.hpp"
-#include "popgrad/kernel/pair/pointwise.hpp"
+#include "popgrad/kernel/pair/broken_line.hpp"
 
 namespace popgrad::detail {
 
@@ -21,12 +20,17 @@ PairMoments<Scalar> integrate_moments(const AnyActivation<Scalar>& sigma, const 
                                       const NeuronPair<Scalar>& pair, Need need) {
   using std::abs;
   const int last = static_cast<int>(need);
-  if (last > 0 && sigma.kink() == 0) checked_line_moments(sigma, pair.bias, pair.norm, last);
-  const auto other_given = [&](const Scalar& s) {
-    return line_moments(other_sigma, Scalar(pair.other_bias + pair.along() * s), pair.across(), last / 2);
+  if (last > 0 && sigma.is_own()) checked_line_moments(sigma, pair.bias, pair.norm, last);
+  // An angle that is only rounding error would leave z′ no digits to integrate over.
+  const Scalar across = pair.sine < 16 * epsilon<Scalar>() ? Scalar(0) : pair.across();
+  const auto line =
+      across > 0 ? BrokenLine<Scalar>::along(other_sigma, pair.other_bias, pair.other_norm) : std::nullopt;
+  const auto other_given = [&](const Points<Scalar>& s) {
+    const Points<Scalar> means = s * pair.along() + pair.other_bias;
+    return line ? line->moments(means, across) : line_moments(other_sigma, means, across, last / 2);
   };
 
-  // The columns are the value, and then six for each further member of the result.
+  // The columns are six for each HermiteMoments of the result, and then the value.
   const auto integrand = [&](const Points<Scalar>& s, const Points<Scalar>& density) {
     Points<Scalar> own[3];
     for (int i = 0; i < 3; ++i) {
@@ -34,31 +38,34 @@ PairMoments<Scalar> integrate_moments(const AnyActivation<Scalar>& sigma, const 
       own[i] *= density;
     }
     Matrix<Scalar> samples(s.size(), 25);
+    const std::vector<HermiteTable<Scalar>> others = other_given(s);
     for (Index n = 0; n < s.size(); ++n) {
-      const HermiteTable<Scalar> other = other_given(s(n));
+      const HermiteTable<Scalar>& other = others[n];
       const auto six = [&](int i, int j) { return moments_given(s(n), own[i](n), other, j); };
-      samples.row(n) << own[0](n) * other(0, 0), six(1, 0), six(0, 1), six(1, 1), six(2, 0);
+      samples.row(n) << six(1, 0), six(0, 1), six(1, 1), six(2, 0), own[0](n) * other(0, 0);
     }
     return samples;
   };
   std::vector<Scalar> breaks;
-  add_breaks(pair.bias, pair.norm, breaks);
-  add_breaks(pair.other_bias, pair.along(), breaks);
-  // For nearly parallel neurons, the integral over t rounds off a kink at 0 within this narrow range of s.
-  if (8 * pair.across() < abs(pair.along())) {
-    for (const int side : {-8, 8}) breaks.push_back((side * pair.across() - pair.other_bias) / pair.along());
+  add_breaks(sigma, pair.bias, pair.norm, breaks);
+  add_breaks(other_sigma, pair.other_bias, pair.along(), breaks);
+  // For nearly parallel neurons, the integral over t rounds off each kink within this narrow range of s.
+  if (8 * across < abs(pair.along())) {
+    for (const double kink : other_sigma.kinks) {
+      for (const int side : {-8, 8}) breaks.push_back((Scalar(kink) - pair.other_bias + side * across) / pair.along());
+    }
   }
-  Points<Scalar> m = gaussian_integral<Scalar>(integrand, std::move(breaks));
-  // A kink adds kink · δ(z) to σ″.
-  if (need == Need::hessian && sigma.kink() != 0 && abs(pair.bias) < pair.norm * normal_horizon<Scalar>()) {
-    const Scalar s = -pair.bias / pair.norm;
-    m.template tail<6>() +=
-        moments_given(s, Scalar(sigma.kink() * normal_density(s) / pair.norm), other_given(s), 0).transpose().array();
+  Points<Scalar> m = gaussian_integral<Scalar>(integrand, std::move(breaks), Scalar(sigma.size * other_sigma.size), 6);
+  if (need == Need::hessian) {
+    for_each_jump(sigma, pair.bias, pair.norm, [&](const Scalar& s, const Scalar& mass) {
+      m.template segment<6>(18) +=
+          moments_given(s, mass, other_given(Points<Scalar>::Constant(1, s))[0], 0).transpose().array();
+    });
   }
   const auto six = [&](int c) -> HermiteMoments<Scalar> {
     return {m(c), m(c + 1), m(c + 2), m(c + 3), m(c + 4), m(c + 5)};
   };
-  return {m(0), six(1), six(7), six(13), six(19)};
+  return {m(24), six(0), six(6), six(12), six(18)};
 }
 
 }  // namespace popgrad::detail

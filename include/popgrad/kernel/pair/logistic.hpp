@@ -1,4 +1,4 @@
-/// Pairs of ramps blurred by logistic noise.
+/// Logistic noise as a mixture of normal ones.
 ///
 /// A logistic variable is a normal one whose standard deviation τ is twice a Kolmogorov variable (Andrews and Mallows,
 /// Scale mixtures of normal distributions, 1974). So the quadrature runs over τ, and the inputs are integrated in
@@ -9,7 +9,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "popgrad/kernel/pair/blurred_ramp.hpp"
+#include "popgrad/core/scalar.hpp"
+#include "popgrad/kernel/pair/ramp_mixture.hpp"
 
 namespace popgrad::detail {
 
@@ -67,38 +68,6 @@ const std::vector<MixtureNode<Scalar>>& logistic_mixture() {
     return rule;
   }();
   return nodes;
-}
-
-/// A ramp under either noise as a mixture of ramps under normal noise.
-inline RampMixture mixture_of(const BlurredRamp& ramp) {
-  RampMixture mixture{ramp.shape, ramp.leak, {{1, 1}}};
-  if (ramp.noise == BlurredRamp::Noise::logistic) mixture.nodes = logistic_mixture<double>();
-  for (MixtureNode<double>& node : mixture.nodes) node.blur *= ramp.scale;
-  return mixture;
-}
-
-/// The table of two ramps blurred by `scale` times a standard logistic variable. See `blurred_ramp_table`.
-template <class Scalar>
-DerivativeTable<Scalar> logistic_ramp_table(const NeuronPair<Scalar>& pair, const Scalar& leak, const Scalar& scale,
-                                            int last, bool is_gelu) {
-  const auto& nodes = logistic_mixture<Scalar>();
-  std::vector<Blurred<Scalar>> others;
-  others.reserve(nodes.size());
-  for (const auto& node : nodes) others.push_back(blurred<Scalar>(pair.other_norm, scale * node.blur));
-
-  DerivativeTable<Scalar> table = DerivativeTable<Scalar>::Zero();
-  for (const auto& node : nodes) {
-    const Blurred<Scalar> z = blurred<Scalar>(pair.norm, scale * node.blur);
-    DerivativeTable<Scalar> row = DerivativeTable<Scalar>::Zero();
-    for (std::size_t n = 0; n < nodes.size(); ++n) {
-      if (node.weight * nodes[n].weight < epsilon<Scalar>() / 16) continue;
-      DerivativeTable<Scalar> part = blurred_ramp_table(pair, z, others[n], leak, last);
-      if (is_gelu) part = gelu_table<Scalar>(part, scale * node.blur, scale * nodes[n].blur);
-      row += nodes[n].weight * part;
-    }
-    table += node.weight * row;
-  }
-  return table;
 }
 
 }  // namespace popgrad::detail

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "popgrad/kernel/pair/custom.hpp"
-#include "popgrad/kernel/pair/logistic.hpp"
+#include "popgrad/kernel/pair/mixture_table.hpp"
 #include "popgrad/kernel/polynomial.hpp"
 
 namespace popgrad::detail {
@@ -25,32 +25,34 @@ PairMoments<Scalar> polynomial_moments(const AppellSum& sigma, const AppellSum& 
   });
 }
 
-/// Each shape is a sum of derivatives of R, so its moments are sums of entries of R's table.
+/// `mixture_table`, or a quicker copy of it.
 template <class Scalar>
-PairMoments<Scalar> blurred_moments(const BlurredRamp& ramp, const NeuronPair<Scalar>& pair, Need need) {
-  using Shape = BlurredRamp::Shape;
-  const int last = derivatives_for(need) + (ramp.shape == Shape::ramp ? 0 : ramp.shape == Shape::step ? 1 : 2);
-  const bool is_gelu = ramp.shape == Shape::gelu;
-  const bool is_normal = ramp.noise == BlurredRamp::Noise::normal;
-  const Scalar scale(ramp.scale);
-  DerivativeTable<Scalar> table = is_normal ? blurred_ramp_table(pair, Scalar(ramp.leak), scale, last)
-                                            : logistic_ramp_table(pair, Scalar(ramp.leak), scale, last, is_gelu);
-  if (is_normal && is_gelu) table = gelu_table(table, scale, scale);
-  return smooth_moments(pair, need, [&](int i, int j) -> Scalar {
-    return ramp.shape == Shape::step ? table(i + 1, j + 1) : table(i, j);
-  });
+using MixtureTable = DerivativeTable<Scalar> (*)(const BlurredRamp&, const BlurredRamp&, const NeuronPair<Scalar>&,
+                                                 int);
+
+/// Whether pairs of these two need no quadrature.
+inline bool has_formula(const ActivationForm& sigma, const ActivationForm& tau) {
+  return !sigma.is_own() && !tau.is_own() && sigma.is_polynomial() == tau.is_polynomial();
 }
 
-/// The first neuron has the activation σ, and the second τ. Equal activations must be one object.
+/// The first neuron has the activation σ, and the second τ.
 template <class Scalar>
 PairMoments<Scalar> pair_moments(const AnyActivation<Scalar>& sigma, const AnyActivation<Scalar>& tau,
-                                 const NeuronPair<Scalar>& pair, Need need) {
-  if (sigma.is_polynomial() && tau.is_polynomial())
-    return polynomial_moments(sigma.polynomial, tau.polynomial, pair, need);
-  if (sigma.is_own() || &sigma != &tau) return integrate_moments(sigma, tau, pair, need);
-  if (!sigma.is_homogeneous()) return blurred_moments(sigma.ramp, pair, need);
-  if (pair.norm == 0 && pair.bias == 0 && sigma.ramp.slope_at_zero == 0) return {};
-  return ramp_moments(pair, Scalar(sigma.ramp.leak), need);
+                                 const NeuronPair<Scalar>& pair, Need need,
+                                 MixtureTable<Scalar> table_of = mixture_table<Scalar>) {
+  if (!has_formula(sigma, tau)) return integrate_moments(sigma, tau, pair, need);
+  if (sigma.is_polynomial()) return polynomial_moments(sigma.polynomial, tau.polynomial, pair, need);
+  if (sigma.is_homogeneous() && tau.is_homogeneous()) {
+    if (pair.norm == 0 && pair.bias == 0 && sigma.ramp.slope_at_zero == 0) return {};
+    return ramp_moments(pair, Scalar(sigma.ramp.leak), Scalar(tau.ramp.leak), need);
+  }
+  // The table of a sharp ramp divides by powers of its norm.
+  if ((sigma.is_homogeneous() && pair.norm < epsilon<Scalar>()) ||
+      (tau.is_homogeneous() && pair.other_norm < epsilon<Scalar>())) {
+    return integrate_moments(sigma, tau, pair, need);
+  }
+  const DerivativeTable<Scalar> table = table_of(sigma.ramp, tau.ramp, pair, derivatives_for(need));
+  return smooth_moments(pair, need, [&](int i, int j) -> Scalar { return table(i, j); });
 }
 
 /// Of a pair from `against_bias`: the moments against the constant 1, from which an output bias is built.
@@ -71,9 +73,10 @@ struct ResidualKernel {
   const AnyActivation<Scalar>* student;
   const AnyActivation<Scalar>* teacher;
   /// The time of one pair in multiplications, roughly. It decides when threads start.
-  Index cost = student->is_own() || student != teacher               ? 5'000'000
+  Index cost = !has_formula(*student, *teacher)                      ? 5'000'000
                : student->ramp.noise == BlurredRamp::Noise::logistic ? 500'000
                                                                      : 2'000;
+  MixtureTable<Scalar> table_of = mixture_table<Scalar>;
   /// If set, it is asked first for each pair of neurons p and q.
   std::function<std::optional<PairMoments<Scalar>>(Index p, Index q, const NeuronPair<Scalar>&)> shortcut{};
 
@@ -84,7 +87,7 @@ struct ResidualKernel {
     }
     const AnyActivation<Scalar>& own = p < students ? *student : *teacher;
     if (q == constant) return constant_moments(own, pair, need);
-    return pair_moments(own, q < students ? *student : *teacher, pair, need);
+    return pair_moments(own, q < students ? *student : *teacher, pair, need, table_of);
   }
 };
 

@@ -43,7 +43,7 @@ struct RampPair {
 
 /// A neuron whose weights and bias are all zero counts as lying below the kink.
 template <class Scalar>
-RampPair<Scalar> ramp_pair(const NeuronPair<Scalar>& pair, const Scalar& leak) {
+RampPair<Scalar> ramp_pair(const NeuronPair<Scalar>& pair, const Scalar& leak, const Scalar& other_leak) {
   const auto height = [](const Scalar& bias, const Scalar& norm) {
     if (norm > 0) return Scalar(bias / norm);
     return bias > 0 ? normal_horizon<Scalar>() : Scalar(-normal_horizon<Scalar>());
@@ -51,19 +51,27 @@ RampPair<Scalar> ramp_pair(const NeuronPair<Scalar>& pair, const Scalar& leak) {
   const Orthant<Scalar> region =
       orthant(height(pair.bias, pair.norm), height(pair.other_bias, pair.other_norm), pair.cosine, pair.sine);
   const Scalar jump = 1 - leak;
+  const Scalar other_jump = 1 - other_leak;
   const Scalar crossing = jump * normal_density(region.height);
-  const Scalar other_crossing = jump * normal_density(region.other_height);
+  const Scalar other_crossing = other_jump * normal_density(region.other_height);
   return {pair,
           region,
-          leak * (leak + jump * (region.share + region.other_share)) + jump * jump * region.probability,
-          crossing * (leak + jump * normal_cdf(region.offset)),
+          leak * (other_leak + other_jump * region.other_share) + other_leak * jump * region.share +
+              jump * other_jump * region.probability,
+          crossing * (other_leak + other_jump * normal_cdf(region.offset)),
           other_crossing * (leak + jump * normal_cdf(region.other_offset)),
-          crossing * jump * normal_density(region.offset)};
+          crossing * other_jump * normal_density(region.offset)};
 }
 
 template <class Scalar>
-PairMoments<Scalar> ramp_moments(const NeuronPair<Scalar>& pair, const Scalar& leak, Need need) {
-  const RampPair<Scalar> ramps = ramp_pair(pair, leak);
+RampPair<Scalar> ramp_pair(const NeuronPair<Scalar>& pair, const Scalar& leak) {
+  return ramp_pair(pair, leak, leak);
+}
+
+template <class Scalar>
+PairMoments<Scalar> ramp_moments(const NeuronPair<Scalar>& pair, const Scalar& leak, const Scalar& other_leak,
+                                 Need need) {
+  const RampPair<Scalar> ramps = ramp_pair(pair, leak, other_leak);
   const Scalar kink = ramps.kink();
   PairMoments<Scalar> moments;
   moments.value = ramps.value();

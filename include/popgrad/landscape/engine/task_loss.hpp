@@ -185,8 +185,8 @@ class TaskLoss {
     const Vector<Scalar> distances = kink_distances(student_, standard_student);
     for (Index i = 0; i < distances.size(); ++i) {
       if (distances(i) > 0) continue;
-      throw_domain_error(function, "student neuron ", i, " has the pre-activation 0 on every input; ",
-                         "the loss has no second derivative in a zero neuron");
+      throw_domain_error(function, "student neuron ", i, " has the pre-activation ", standard_student.biases(i),
+                         " on every input; the loss has no second derivative in a zero neuron on a kink");
     }
     const ActivationForm& form = student_.activation;
     if (form.is_homogeneous() || form.is_polynomial() || !student_.layout.moves_first_layer()) return;

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "popgrad/core/parallel.hpp"
-#include "popgrad/kernel/pair/logistic.hpp"
+#include "popgrad/kernel/pair/mixture_table.hpp"
 #include "popgrad/kernel/pair/pointwise.hpp"
 #include "popgrad/simd/series/ramp_expansion.hpp"
 
@@ -45,7 +45,7 @@ Expansion<Vec> blurred_ramp_expansion(const RampMixture& mixture) {
                                                             HermiteSeries<Vec>& series) {
     ramps(neurons, goal, series);
   };
-  return {expand, least_smooth_length, mixture.nodes.size() > 1 ? most_chunks : 32, false};
+  return {expand, least_smooth_length, mixture.nodes.size() > 1 ? 192 : 32, false};
 }
 
 template <class Vec>
@@ -69,6 +69,7 @@ Expansion<Vec> polynomial_expansion(const AppellSum& sigma) {
 
 /// A user's activation. The highest derivative that is needed is expanded and then integrated term by term, so that no
 /// rounding error is divided by a small norm. The tails are the energy that the terms leave of its mean square.
+/// Across a jump of σ′ that derivative is at most the first, whose coefficients hold the jump's part in σ″ too.
 template <class Scalar, class Vec>
 class IntegratedExpansion {
  public:
@@ -87,19 +88,19 @@ class IntegratedExpansion {
   void expand(const NeuronLaws& neurons, Index p, int order, HermiteSeries<Vec>& series) const {
     const auto bias = static_cast<Scalar>(neurons.biases[p]);
     const double length = neurons.lengths[p];
-    if (neurons.squared_norms[p] == 0) {
-      const HermiteTable<Scalar> table = line_moments(sigma_, bias, Scalar(0), order);
-      return series.set_constant(p, length, table(0, 0), table(0, 1), table(0, 2));
-    }
-    const auto norm = static_cast<Scalar>(length);
-    if (order > 0) {
-      const HermiteTable<Scalar> table = checked_line_moments(sigma_, bias, norm, order);
-      series(p, 0) = table(0, 0);
-      series(p, 1) = length * table(0, 1);
-    }
+    const auto norm = static_cast<Scalar>(neurons.squared_norms[p] == 0 ? 0 : length);
+    HermiteTable<Scalar> table = HermiteTable<Scalar>::Zero();
+    if (order > 0 || norm == 0) table = checked_line_moments(sigma_, bias, norm, order);
+    if (norm == 0) return series.set_constant(p, length, table(0, 0), table(0, 1), table(0, 2));
+    series(p, 0) = table(0, 0);
+    series(p, 1) = length * table(0, 1);
+    for_each_jump(sigma_, bias, norm, [&](const Scalar&, const Scalar&) { order = std::min(order, 1); });
     Points<double> means = hermite_means(sigma_, bias, norm, order, 64).template cast<double>();
     if (!has_ended(means))
       means = hermite_means(sigma_, bias, norm, order, chunks * chunk_terms).template cast<double>();
+    // A narrow bump in a derivative can fall between all nodes, unless the function before it is sampled too.
+    const double allowed = 16 * quadrature_tolerance<Scalar>() * (sigma_.size + std::sqrt(means(means.size() - 1)));
+    if (order > 0 && std::abs(means(0) - table(0, order)) > allowed) throw QuadratureFailure("a bump was missed");
 
     const Index terms = means.size() - 1;
     const double* const roots = square_roots();

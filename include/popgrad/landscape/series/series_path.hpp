@@ -6,6 +6,7 @@
 #include "popgrad/landscape/engine/coordinates.hpp"
 #include "popgrad/landscape/series/series_moments.hpp"
 #include "popgrad/landscape/series/series_sums.hpp"
+#include "popgrad/simd/series/mixture_lanes.hpp"
 
 namespace popgrad::detail {
 
@@ -35,8 +36,10 @@ class SeriesPath {
     const bool has_two = pairs_.kernel.teacher != pairs_.kernel.student;
     const Expansion<Vec> teacher_expansion = has_two ? expansion_of<Vec>(*pairs_.kernel.teacher) : expansion_;
     is_exact_ = expansion_.is_finite_series && teacher_expansion.is_finite_series;
-    // A pair of two activations has no formula but quadrature, so its series is worth many terms.
-    if (has_two) most_chunks_ = std::max<Index>(128, most_chunks_);
+    use_lanes(pairs_.kernel);
+    // Where the alternative is quadrature, a series is worth many terms.
+    if (!has_formula(*pairs_.kernel.student, *pairs_.kernel.teacher))
+      chunks_if_long_ = most_chunks_ = std::max<Index>(128, most_chunks_);
     const std::vector<double> any_partner{1};
     const Index chunks = std::max(most_chunks_, teacher_expansion.most_chunks);
     has_teacher_ = teachers_.assign(*pairs_.teacher, -1, teacher_expansion, Need::loss,
@@ -92,6 +95,7 @@ class SeriesPath {
   void speed_up(const Network<Scalar>& student, ResidualKernel<Scalar>& kernel) const {
     const auto work = std::make_shared<Lease>();
     if (!expand(student, Need::hessian, **work)) return;
+    use_lanes(kernel);
     const auto& teachers = teacher_derivatives_.get([&] { return std::make_unique<DerivativeSeries<Vec>>(teachers_); });
     const auto moments = std::make_shared<SeriesMoments<Vec>>((*work)->students, teachers, tolerance(Need::hessian));
     kernel.shortcut = [work, moments](Index p, Index q, const NeuronPair<Scalar>& pair) {
@@ -125,6 +129,12 @@ class SeriesPath {
     std::unique_ptr<Workspace> work_;
   };
 
+  /// Only networks that could be expanded reach the kernel, so their norms are in range.
+  static void use_lanes(ResidualKernel<Scalar>& kernel) {
+    kernel.table_of = MixtureLanes<Vec>::template table<Scalar>;
+    if (has_formula(*kernel.student, *kernel.teacher)) kernel.cost = std::min<Index>(kernel.cost, 50'000);
+  }
+
   /// Of each pair's tail. Second derivatives weigh the n-th term by n², so they stop later.
   double tolerance(Need need) const {
     return is_exact_ ? 0 : static_cast<double>(epsilon<Scalar>()) / (need == Need::hessian ? 64 : 1);
@@ -140,7 +150,7 @@ class SeriesPath {
 
   bool expand(const Network<Scalar>& student, Need need, Workspace& work) const {
     return has_teacher_ && work.students.assign(student, 1, expansion_, std::min(need, pairs_.depth),
-                                                {tolerance(need), most_chunks_, teacher_tails_});
+                                                {tolerance(need), most_chunks_, teacher_tails_, chunks_if_long_});
   }
 
   SeriesSums<Vec> sums(Need need, Workspace& work) const {
@@ -178,6 +188,7 @@ class SeriesPath {
   PairsAgainst<Scalar> pairs_;
   Expansion<Vec> expansion_;
   Index most_chunks_;
+  Index chunks_if_long_ = 32;
   bool is_exact_;
   bool has_teacher_;
   ExpandedNetwork<Vec> teachers_;

@@ -49,8 +49,16 @@ NeuronSizes<Scalar> neuron_sizes(const AnyActivation<Scalar>& activation, const 
 /// How far each student is from having no derivative; empty if none can be.
 template <class Scalar>
 Vector<Scalar> kink_distances(const Student<Scalar>& student, const Network<Scalar>& standard) {
-  if (!student.activation.is_homogeneous() || !student.layout.moves_first_layer()) return {};
-  return column_norms(with_biases(standard));
+  const ActivationForm& form = student.activation;
+  Vector<Scalar> distances;
+  for (std::size_t k = 0; k < form.kinks.size() && student.layout.moves_first_layer(); ++k) {
+    if (form.jumps[k] == 0 && form.is_own()) continue;
+    Matrix<Scalar> offsets = with_biases(standard);
+    offsets.bottomRows(1).array() -= Scalar(form.kinks[k]);
+    const Vector<Scalar> norms = column_norms(offsets);
+    distances = distances.size() == 0 ? norms : Vector<Scalar>(distances.cwiseMin(norms));
+  }
+  return distances;
 }
 
 /// Whether a float's loss is computed in doubles. A user's activation may have only the digits of a float.

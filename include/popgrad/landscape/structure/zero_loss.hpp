@@ -11,6 +11,10 @@ template <class Scalar>
 bool can_copy(const Student<Scalar>& student, const Network<Scalar>& own, const Network<Scalar>& target) {
   const AnyActivation<Scalar>& activation = student.activation;
   const Trained trained = student.layout.trained();
+  // A step is odd up to a constant, for which an optimal output bias makes up.
+  const bool is_centred_step =
+      activation.ramp.shape == BlurredRamp::Shape::step && student.output_bias == OutputBias::optimal;
+  const Parity parity = is_centred_step ? Parity::odd : activation.parity;
 
   // Student i takes the pre-activation of teacher j times `factor`, and then needs the top weight `top`.
   const auto copies_with = [&](Index i, Index j, const Scalar& factor, const Scalar& top) {
@@ -20,8 +24,8 @@ bool can_copy(const Student<Scalar>& student, const Network<Scalar>& own, const 
   const auto copies = [&](Index i, Index j) {
     const Scalar& top = target.top(j);
     if (copies_with(i, j, Scalar(1), top)) return true;
-    if (activation.parity != Parity::none) {
-      if (copies_with(i, j, Scalar(-1), activation.parity == Parity::odd ? Scalar(-top) : top)) return true;
+    if (parity != Parity::none) {
+      if (copies_with(i, j, Scalar(-1), parity == Parity::odd ? Scalar(-top) : top)) return true;
     }
     const Scalar ratio = own.top(i) == 0 ? Scalar(0) : Scalar(top / own.top(i));
     return activation.is_homogeneous() && ratio > 0 && copies_with(i, j, ratio, own.top(i));

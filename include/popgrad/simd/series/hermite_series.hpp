@@ -53,6 +53,8 @@ struct SeriesGoal {
   /// The partners' largest tail after each chunk, the last of which holds from there on. The neurons are always their
   /// own partners too.
   const std::vector<double>& partner_tails;
+  /// As many as pay if most neurons are too long for `most_chunks`, so that parallel pairs leave the series anyway.
+  Index chunks_if_long = most_chunks;
 
   double partner_tail(Index chunk) const {
     return partner_tails[std::min(static_cast<std::size_t>(chunk), partner_tails.size() - 1)];

@@ -72,7 +72,16 @@ class RampExpansion {
 
   /// The largest tail of any partner, after each chunk that is needed. The longest neuron has the largest here.
   void find_partner_tails(const NeuronLaws& neurons, const SeriesGoal& goal, std::vector<double>& largest) const {
-    const double length = neurons.count > 0 ? *std::max_element(neurons.lengths, neurons.lengths + neurons.count) : 1;
+    const double* const end = neurons.lengths + neurons.count;
+    const double longest = neurons.count > 0 ? *std::max_element(neurons.lengths, end) : 1;
+    if (ends(longest, goal, largest) || neurons.count == 0 || goal.chunks_if_long >= goal.most_chunks) return;
+    std::vector<double> scratch(neurons.lengths, end);
+    std::nth_element(scratch.begin(), scratch.begin() + neurons.count / 2, scratch.end());
+    if (!ends(scratch[neurons.count / 2], goal, scratch)) largest.resize(goal.chunks_if_long + 1);
+  }
+
+  /// Whether the series of a neuron of this length reaches the goal. Writes the tails of its partners.
+  bool ends(double length, const SeriesGoal& goal, std::vector<double>& largest) const {
     double tails[RampMixture::most_nodes];
     double decays[RampMixture::most_nodes];
     const std::size_t count = mixture_.nodes.size();
@@ -89,8 +98,9 @@ class RampExpansion {
         tail += tails[j];
       }
       largest.push_back(std::max(tail, goal.partner_tail(chunk)));
-      if (tail * largest.back() < goal.tolerance / 2) return;
+      if (tail * largest.back() < goal.tolerance / 2) return true;
     }
+    return false;
   }
 
   /// Starts each component, and writes the coefficients that G does not give.
@@ -109,9 +119,10 @@ class RampExpansion {
       inverses[j] = Vec::all(1) / sqrt(if_less(Vec::all(0), variances[j], variances[j], Vec::all(1)));
     }
     for (std::size_t j = 0; j < count; ++j) normals[j] = NormalLanes<Vec>::at(bias * inverses[j]);
+    const bool is_odd = mixture_.shape == Shape::step && mixture_.leak == -1;
     Vec share = Vec::all(0);
     for (std::size_t j = 0; j < count; ++j) {
-      const Vec part = mixture_.shape == Shape::step ? normals[j].centred_cdf() : normals[j].cdf();
+      const Vec part = is_odd ? normals[j].centred_cdf() : normals[j].cdf();
       share = multiply_add(Vec::all(nodes[j].weight), part, share);
     }
     Vec mean = Vec::all(0);
@@ -129,8 +140,8 @@ class RampExpansion {
       mean = multiply_add(peak, mixture_.shape == Shape::gelu ? squared_norm : variances[j], mean);
     }
     const Vec jump = Vec::all(1 - mixture_.leak);
-    if (mixture_.shape == Shape::step) return multiply_add(jump, share, Vec::all((1 + mixture_.leak) / 2)).store(out);
-    const Vec slope = multiply_add(jump, share, Vec::all(mixture_.leak));
+    const Vec slope = multiply_add(jump, share, Vec::all(is_odd ? 0 : mixture_.leak));
+    if (mixture_.shape == Shape::step) return slope.store(out);
     multiply_add(bias, slope, jump * mean).store(out);
     (length * slope).store(out + Vec::size);
   }
