@@ -218,7 +218,7 @@ TEST_CASE("A flow without a Hessian takes explicit steps, and comes to rest too"
 
 TEST_CASE("A flow that leaves for infinity is never said to have settled") {
   const auto path = popgrad::flow(Hyperbola{}, MatrixXd{{1.0}}, {9, 1e300});
-  CHECK(path.status == Status::unresolved);
+  CHECK(path.status == Status::unbounded);
   REQUIRE(path.points.size() == 1);
   CHECK_THAT(path.points[0](0), support::WithinRel(std::cbrt(28.0), 1e-10));
   CHECK_THAT(path.last_point(0), support::WithinRel(std::cbrt(3 * path.last_time), 1e-2));

@@ -70,7 +70,8 @@ TEST_CASE("A split and a barrier agree in floats and doubles") {
   const MatrixXd spurious = popgrad::newton(exact_six, support::safran_shamir_point()).point;
   const auto halves = popgrad::split(six, spurious.cast<float>());
   const auto exact_halves = popgrad::split(exact_six, spurious);
-  CHECK(halves.neuron == exact_halves.neuron);
+  // The first five neurons are alike, so rounding chooses among them.
+  for (const Eigen::Index neuron : {halves.neuron, exact_halves.neuron}) CHECK((neuron >= 0 && neuron < 5));
   CHECK_THAT(halves.eigenvalue, support::WithinAbs(exact_halves.eigenvalue, 1e-5));
   CHECK_THAT(halves.loss, support::WithinAbs(exact_halves.loss, 1e-5));
 

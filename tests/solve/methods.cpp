@@ -1,8 +1,10 @@
+#include <chrono>
 #include <popgrad/landscape/network_landscape.hpp>
 #include <popgrad/landscape/on_sphere.hpp>
 #include <popgrad/solve/census.hpp>
 #include <popgrad/solve/flow.hpp>
 #include <popgrad/solve/methods.hpp>
+#include <thread>
 
 #include "support/catch.hpp"
 #include "support/networks.hpp"
@@ -127,6 +129,27 @@ TEST_CASE("TrustRegion lowers the loss in every step, with the matrix and with p
   for (const double unit : {0x1p-60, 0x1p60}) CHECK(distance(end_in(unit).point / unit, run.point) < 1e-9);
 }
 
+TEST_CASE("TrustRegion finds the one way down among 600 directions, and can be stopped while it looks") {
+  struct Slow : support::Quadratic {
+    std::chrono::milliseconds delay;
+    MatrixXd hessian_times(const MatrixXd& x, const MatrixXd& direction) const {
+      std::this_thread::sleep_for(delay);
+      return (curvatures.array() + 3 * quartic * x.array().square()) * direction.array();
+    }
+  };
+  Slow wells{{Eigen::VectorXd::LinSpaced(600, 0.01, 4), 1}, {}};
+  wells.curvatures(7) = -0.01;
+  const Eigen::VectorXd saddle = Eigen::VectorXd::Zero(600);
+  CHECK_THAT(std::abs(popgrad::descend(wells, saddle, popgrad::TrustRegion{}).point(7)), support::WithinAbs(0.1, 1e-7));
+
+  wells.delay = std::chrono::milliseconds(60);
+  popgrad::DescentOptions options;
+  options.progress = [](const popgrad::Progress& /*progress*/) { return false; };
+  const auto stopped = popgrad::descend(wells, saddle, popgrad::TrustRegion{}, options);
+  CHECK(stopped.status == Status::stopped);
+  CHECK(stopped.steps == 0);
+}
+
 TEST_CASE("TrustRegion takes a sphere, and a landscape without products") {
   const auto sphere = popgrad::on_sphere(popgrad::Landscape<double>(MatrixXd::Identity(5, 2)));
   const auto run = popgrad::descend(sphere, gaussian(5, 2, 1), popgrad::TrustRegion{});
@@ -147,7 +170,7 @@ TEMPLATE_TEST_CASE("A method with no step ends soon where the least loss is at i
                                                     {}, relu_teacher);
   const auto run = popgrad::descend(landscape, Eigen::Vector3d(1, 0.5, 1), TestType{}, so_many_steps(20'000, 1));
   CAPTURE(run.point, run.steps);
-  CHECK(run.status == Status::unresolved);
+  CHECK(run.status == Status::unbounded);
   CHECK_THAT(run.reason, support::contains("leaving for infinity"));
 }
 

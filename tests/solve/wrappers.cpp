@@ -113,7 +113,7 @@ TEST_CASE("Weight decay keeps the flat directions that keep the norms, and the k
   // A student of the wrong sign dies.
   const auto run = popgrad::descend(decayed, MatrixXd{{1, 0.02}, {0, 0.01}, {1, -0.1}});
   CHECK(run.status == popgrad::Status::converged);
-  CHECK(popgrad::classify(decayed, run.point).kind == Kind::nonsmooth);
+  CHECK(popgrad::classify(decayed, run.point).kind == Kind::local_minimum);
 }
 
 TEST_CASE("Every landscape with isotropic inputs takes in the span the steps of the whole space") {

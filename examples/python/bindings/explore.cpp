@@ -23,7 +23,8 @@ void bind_explore(py::module_& module) {
       [](const AnyLandscape& landscape, const Array& point, double radius) {
         return newton(landscape, point, {radius});
       },
-      "The critical point of any index that is nearest to `point`, within `radius` times its norm. Returns a Newton.",
+      "The critical point of any index that is nearest to `point`, with each neuron within `radius` times its\n"
+      "norm. Returns a Newton.",
       "landscape"_a, "point"_a, py::kw_only(), "radius"_a = NewtonOptions().radius);
   define(
       module, "split", [](const AnyLandscape& landscape, const Array& point) { return split(landscape, point); },

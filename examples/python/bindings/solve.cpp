@@ -172,8 +172,10 @@ void bind_solve(py::module_& module) {
         progress.finish(result.last_time, times.empty() ? 0 : times.back());
         return result;
       },
-      "Follows W′ = −∇J from `students` at time 0. Returns a Flow, with the points at the ascending `times`.\n\n"
+      "Follows W′ = −∇J from `students` at time 0. Returns a Flow, with the points and losses at the ascending "
+      "`times`.\n\n"
       "tolerance: the error allowed in one step, relative to each neuron's norm; by default 3e-13.\n"
+      "max_steps: from one of the times to the next.\n"
       "progress: as in `descend`, counting time.",
       "landscape"_a, "students"_a, "times"_a, py::kw_only(), "tolerance"_a = py::none(),
       "max_steps"_a = FlowOptions().max_steps, "progress"_a = py::none());
@@ -189,10 +191,10 @@ void bind_solve(py::module_& module) {
       },
       "Polishes `students` by Newton's method and names the kind of point. Returns a Classification.\n"
       "The answer rests on floating point; `certify` proves it.\n\n"
-      "polish_radius: how far the point may move, as a share of its norm; 0 takes it as it is.\n"
+      "polish_radius: how far each neuron may move, as a share of its norm; 0 takes it as it is.\n"
       "gradient_tolerance: as in `descend`.\n"
-      "eigenvalue_tolerance: an eigenvalue below this in size counts as zero; by default its error,\n"
-      "    which for plain ReLU is about 6e-8.",
+      "eigenvalue_tolerance: an eigenvalue below this in size counts as zero; by default each is judged by its\n"
+      "    own error, which follows from the gradient and the third derivative.",
       "landscape"_a, "students"_a, py::kw_only(), "polish_radius"_a = ClassifyOptions().polish_radius,
       "gradient_tolerance"_a = py::none(), "eigenvalue_tolerance"_a = py::none());
   bind_census(module);

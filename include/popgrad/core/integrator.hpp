@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "popgrad/core/ode/creep.hpp"
 #include "popgrad/core/ode/steppers.hpp"
 
 namespace popgrad::detail {
@@ -13,7 +14,8 @@ namespace popgrad::detail {
 /// wastes a fifth of its work at most.
 ///
 /// Rounding errors of f would move a stationary point along its flat directions without end. So a point at which f
-/// stays within its rounding error, for as long as an instability would take to show, is at rest from then on.
+/// stays within its rounding error, for as long as an instability would take to show, is at rest from then on,
+/// unless it creeps.
 template <class Scalar>
 class Integrator {
  public:
@@ -37,14 +39,14 @@ class Integrator {
   const Time& time() const { return time_; }
 
   /// Whether `point()` is the solution at `goal`, which is not before `time()`.
-  bool has_reached(const Time& goal) const { return is_at_rest_ || !(time_ < goal); }
+  bool has_reached(const Time& goal) const {
+    return (is_at_rest_ && !(horizon_ && *horizon_ < goal)) || !(time_ < goal);
+  }
 
   /// Whether the rounding errors of f, summed over the time so far, could have moved the point by a visible share of
-  /// its size. A point that is not at rest by then moves too slowly to be followed.
-  bool is_unresolved() const {
-    using std::pow;
-    return drift_ > pow(epsilon<Scalar>(), Scalar(0.125));
-  }
+  /// its size. A point that is not at rest by then moves too slowly to be followed. So does one that starts on a
+  /// plateau, where rounding hides its velocity.
+  bool is_unresolved() const { return horizon_ || has_drifted(0.125); }
 
   /// Tries one step, which ends at `goal` at the latest.
   void step_towards(const Time& goal) {
@@ -60,6 +62,11 @@ class Integrator {
   }
 
  private:
+  bool has_drifted(double power) const {
+    using std::pow;
+    return drift_ > pow(epsilon<Scalar>(), Scalar(power));
+  }
+
   /// Returns the length of the step, or 0 if it was rejected.
   Scalar advance(const Scalar& remaining) {
     const double cost = field_.implicit_cost();
@@ -108,8 +115,8 @@ class Integrator {
     using std::abs, std::pow;
     Scalar ratio(error_.allFinite() ? 1e-9 : 1e9);
     for (Index n = 0; n < error_.size(); ++n) {
-      const Scalar allowed =
-          tolerance_ * sizes(n) + noise_(n) * length * noise_gain + (std::numeric_limits<Scalar>::min)();
+      const Scalar allowed = tolerance_ * sizes(n) + creep_.noise(n, noise_(n)) * length * noise_gain +
+                             (std::numeric_limits<Scalar>::min)();
       if (abs(error_(n)) > ratio * allowed) ratio = abs(error_(n)) / allowed;
     }
     const Scalar growth = Scalar(0.85) * pow(ratio, Scalar(Scalar(-1) / Scalar(order)));
@@ -137,10 +144,15 @@ class Integrator {
 
   /// Measures the point that a step of this length has reached, and decides whether it is at rest.
   void examine(const Scalar& length, const Matrix<Scalar>& velocity) {
-    using std::pow;
+    using std::pow, std::sqrt;
     field_.measure(state_.point, sizes_, noise_);
     if (sizes_.cols() > 0) largest_sizes_ = largest_sizes_.cwiseMax(sizes_.rowwise().maxCoeff());
     if (length > Scalar(0)) drift_ += relative_speed(noise_) * length;
+
+    // Far above the bound on the rounding error, it no longer matters how much less the true one is.
+    if (creep_.is_moving() && !is_within(velocity, Scalar(1e6), noise_)) creep_.reset();
+    const bool was_creeping = creep_.is_moving();
+    if (was_creeping) creep_.watch(field_, state_.point, state_.velocity, velocity, noise_);
 
     if (!is_within(velocity, Scalar((quiet_ ? 32 : 4) * implicit_noise_gain), noise_)) return quiet_.reset();
     if (!quiet_) quiet_ = Quiet{time_};
@@ -153,7 +165,21 @@ class Integrator {
         quiet_->escape_time ? time_ - quiet_->since >= *quiet_->escape_time : ++quiet_->steps > 1000;
     // A point that leaves for infinity slows down too, but its speed times t stays near its size.
     const bool has_slowed = relative_speed(velocity) * time_ <= pow(epsilon<Scalar>(), Scalar(0.25));
-    is_at_rest_ = !is_unresolved() && ((has_stayed && has_slowed) || (state_.velocity.array() == Scalar(0)).all());
+    const bool is_still = (state_.velocity.array() == Scalar(0)).all();
+    is_at_rest_ = !has_drifted(0.125) && ((has_stayed && has_slowed) || is_still);
+    if (!is_at_rest_) return;
+
+    // Explicit steps are too short to move the last bit of some entries, whatever their velocity.
+    const bool is_stuck = !is_finite(field_.implicit_cost()) && length > Scalar(0) &&
+                          is_within(state_.point - next_.point, sqrt(sqrt(epsilon<Scalar>())) * length, noise_);
+    if (!is_still && !is_stuck) {
+      if (!was_creeping) creep_.watch(field_, state_.point, state_.velocity, velocity, noise_);
+      // The approach to a degenerate minimum never ends, and is given up before rounding moves the point visibly.
+      is_at_rest_ = !creep_.is_moving() || (creep_.is_slowing() && has_drifted(0.25));
+    }
+    // A hidden velocity could take the point to a visible one once it has moved it by √ε.
+    if (is_at_rest_ && quiet_->since == Time(0) && field_.is_on_plateau(state_.point))
+      horizon_ = time_ + Time(sqrt(epsilon<Scalar>()) / relative_speed(noise_));
   }
 
   /// A stretch of time in which f is within its rounding error.
@@ -176,7 +202,9 @@ class Integrator {
   Vector<Scalar> largest_sizes_;
   Scalar drift_{0};
   std::optional<Quiet> quiet_;
+  Creep<Scalar> creep_;
   bool is_at_rest_ = false;
+  std::optional<Time> horizon_;  ///< when the rest can no longer be trusted
   bool was_implicit_ = false;
   double explicit_steps_ = 0;
   Scalar explicit_length_;

@@ -5,6 +5,7 @@
 
 #include "popgrad/solve/barrier/matching.hpp"
 #include "popgrad/solve/barrier/path_search.hpp"
+#include "popgrad/solve/barrier/scalings.hpp"
 
 namespace popgrad {
 
@@ -23,16 +24,29 @@ struct BarrierOptions {
 namespace detail {
 
 template <class Scalar>
-std::vector<Matrix<Scalar>> nearest_copies(const Problem<Scalar>& landscape, const Matrix<Scalar>& start,
-                                           const Matrix<Scalar>& end, Index count, std::mt19937_64& engine) {
-  const Frame<Scalar> frame(landscape, start, false);
+std::vector<Matrix<Scalar>> nearest_copies(const Problem<Scalar>& landscape, const Scalings<Scalar>& scalings,
+                                           const Matrix<Scalar>& start, const Matrix<Scalar>& end, Index count,
+                                           std::mt19937_64& engine) {
+  const Frame<Scalar> frame(landscape, scalings.balanced(start), false);
   const Problem<Scalar>& problem = frame.problem();
   const NeuronSymmetries<Scalar> symmetries(problem, frame.start(), engine);
   const Matrix<Scalar> slopes = problem.units(frame.start()).typical_slopes;
   std::vector<Matrix<Scalar>> copies;
-  for (const Matching<Scalar>& each : symmetries.matchings(frame.lower(end), frame.start(), slopes, count))
+  for (const Matching<Scalar>& each :
+       symmetries.matchings(frame.lower(scalings.balanced(end)), frame.start(), slopes, count))
     copies.push_back(each.copy_of(end));
   return copies;
+}
+
+/// Goes on from the last point of a path, which is `end` rescaled by `factors`, to `end` itself, at a constant loss.
+template <class Scalar>
+void add_rescaling(const Scalings<Scalar>& scalings, const Matrix<Scalar>& end, const Vector<Scalar>& factors,
+                   Index points, Barrier<Scalar>& way) {
+  if (factors.minCoeff() == Scalar(1) && factors.maxCoeff() == Scalar(1)) return;
+  for (Index n = points - 2; n >= 0; --n) {
+    way.path.push_back(scalings.scaled(end, factors.array().pow(Scalar(n) / Scalar(points - 1))));
+    way.losses.push_back(way.losses.back());
+  }
 }
 
 /// The straight line keeps every symmetry that the ends share, and would relax to a saddle of higher index. So each
@@ -53,8 +67,9 @@ Barrier<Scalar> barrier(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
                         const BarrierOptions& options) {
   std::mt19937_64 engine(options.seed);
   landscape.retract(end);
+  const Scalings<Scalar> scalings(landscape, start);
   const std::vector<Matrix<Scalar>> ends =
-      options.match_neurons ? nearest_copies(landscape, start, end, (options.attempts + 1) / 2, engine)
+      options.match_neurons ? nearest_copies(landscape, scalings, start, end, (options.attempts + 1) / 2, engine)
                             : std::vector<Matrix<Scalar>>{end};
   const Frame<Scalar> frame(landscape, start, true, end);
 
@@ -64,10 +79,12 @@ Barrier<Scalar> barrier(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
     return each.height *
            Scalar(each.status == Status::converged ? 1 + 1e-6 * static_cast<double>(each.saddles.size()) : 1.05);
   };
+  const Scalar rounding = *frame.problem().units(frame.start()).zero_loss;
   Barrier<Scalar> best;
   for (Index attempt = 0; attempt < options.attempts && best.status != Status::stopped; ++attempt) {
     const Matrix<Scalar>& copy = ends[attempt % ends.size()];
-    PathSearch<Scalar> search(frame, bent_line(frame, frame.lower(copy), options.points, engine));
+    const Matrix<Scalar> goal = frame.lower(scalings.scaled(copy, scalings.factors_towards(copy, start)));
+    PathSearch<Scalar> search(frame, bent_line(frame, goal, options.points, engine));
     const bool has_rival = attempt > 0 && best.status == Status::converged;
     const Barrier<Scalar> found =
         search.run(has_rival ? Scalar(2 * best.height) : std::numeric_limits<Scalar>::infinity(), [&] {
@@ -77,6 +94,7 @@ Barrier<Scalar> barrier(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
       best = found;
       end = copy;
     }
+    if (found.status != Status::stopped && best.height <= rounding) break;
     if (found.status != Status::stopped) continue;
     best.status = found.status;
     best.reason = found.reason;
@@ -87,7 +105,9 @@ Barrier<Scalar> barrier(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
   for (Matrix<Scalar>& point : best.path) point = frame.lift(point);
   for (Matrix<Scalar>& point : best.saddles) point = frame.lift(point);
   for (Scalar& loss : best.losses) loss = frame.user_loss(loss);
-  best.path.back() = end;
+  const Vector<Scalar> factors = scalings.factors_towards(end, start);
+  best.path.back() = scalings.scaled(end, factors);
+  add_rescaling(scalings, end, factors, options.points, best);
   return best;
 }
 

@@ -7,6 +7,7 @@
 #include "popgrad/core/parallel.hpp"
 #include "popgrad/landscape/landscape.hpp"
 #include "popgrad/solve/methods/gradient_descent.hpp"
+#include "popgrad/solve/shared/channel.hpp"
 #include "popgrad/solve/shared/stopping.hpp"
 
 namespace popgrad {
@@ -20,7 +21,7 @@ struct DescentOptions {
   /// neurons' norms. By default 1.1e-11 in doubles, and in keeping with the precision otherwise.
   std::optional<double> gradient_tolerance;
   Index max_steps = 1'000'000;
-  /// Called after every step.
+  /// Called after every step, and ten times a second within a long one.
   ProgressCallback progress;
   /// The loss and the point are recorded after each of these numbers of steps, which ascend from 0.
   std::vector<Index> record_steps{};
@@ -33,7 +34,7 @@ struct Descent {
   Scalar gradient_norm{};
   Index steps = 0;
   Status status = Status::step_limit;
-  std::string reason{};                  ///< why it diverged or ran out of steps, if that is known
+  std::string reason{};                  ///< why it did not converge, if that is known
   std::vector<Scalar> losses{};          ///< one for each of `record_steps`; fewer if it ended before the last
   std::vector<Matrix<Scalar>> points{};  ///< the same
 
@@ -77,7 +78,11 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
       problem, stopping_limits(options, frame.working_loss(options.loss_target), stops_at_zero_loss), point);
   Descent<Scalar> result;
   auto next_record = options.record_steps.begin();
-  result.status = [&] {
+  const auto is_wanted = [&] {
+    return may_go_on(options.progress, static_cast<double>(rule.steps()), static_cast<double>(options.max_steps));
+  };
+  if (options.progress) stepper->pulse = Pulse(is_wanted);
+  result.status = unless_stopped([&] {
     while (true) {
       for (; next_record != options.record_steps.end() && *next_record == rule.steps(); ++next_record) {
         allow_interrupt();
@@ -88,10 +93,8 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
       const Scalar norm = gradient.norm();
       const std::optional<Status> end = rule.status(norm, the_point, the_gradient);
       if (end && (*end != Status::converged || rule.steps() == options.max_steps)) return *end;
-      if (!end && rule.steps() > 0 &&
-          !may_go_on(options.progress, static_cast<double>(rule.steps()), static_cast<double>(options.max_steps))) {
-        return Status::stopped;
-      }
+      if (!end && rule.steps() > 0 && !is_wanted()) return Status::stopped;
+      if (!end) stepper->pulse.reset();
       const Move<Scalar> move = end ? stepper->leave(point) : stepper->step(point, gradient, norm);
       if (move.end) return *move.end;
       if (!is_finite(move.distance)) return Status::diverged;
@@ -100,7 +103,7 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
       const Scalar decrease = end ? std::numeric_limits<Scalar>::infinity() : Scalar(move.distance * norm);
       if (!rule.count(1, move.distance, decrease, the_point)) return Status::diverged;
     }
-  }();
+  });
 
   if (result.status == Status::diverged) {
     point = frame.start();
@@ -111,6 +114,12 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
   result.gradient_norm = frame.user_gradient_norm(gradient);
   result.steps = rule.steps();
   result.reason = stepper->diagnosis(result.status, point, rule.steps());
+  if (result.status == Status::reached_target && options.loss_target > 0 && result.loss < Scalar(options.loss_target))
+    return result;
+  result.status = unless_stopped([&] {
+    check_for_channel(problem, point, result.steps, result.status, result.reason, stepper->pulse);
+    return result.status;
+  });
   return result;
 }
 

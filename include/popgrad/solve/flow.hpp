@@ -5,6 +5,7 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
+#include "popgrad/solve/shared/channel.hpp"
 #include "popgrad/solve/shared/gradient_field.hpp"
 #include "popgrad/solve/status.hpp"
 
@@ -14,7 +15,7 @@ struct FlowOptions {
   /// The error allowed in one step, relative to each neuron's norm. By default 3e-13 in doubles, and in keeping with
   /// the precision otherwise.
   std::optional<double> tolerance;
-  /// Rejected steps count too.
+  /// From one of the times to the next. Rejected steps count too.
   Index max_steps = 1'000'000;
   /// Called after every step, with the time reached and the last time asked for.
   ProgressCallback progress;
@@ -28,8 +29,11 @@ struct Flow {
   Index steps = 0;
   Index neuron = -1;  ///< under Status::zero_neuron, the column that reached zero
   Status status = Status::completed;
+  std::vector<double> times{};   ///< that of each of the points
+  std::vector<Scalar> losses{};  ///< the same
+  std::string reason{};          ///< under Status::unbounded, which neurons leave and how
 
-  POPGRAD_FIELDS(points, last_point, last_time, steps, neuron, status);
+  POPGRAD_FIELDS(points, last_point, last_time, steps, neuron, status, times, losses, reason);
 };
 
 namespace detail {
@@ -46,12 +50,13 @@ Flow<Scalar> flow(const Problem<Scalar>& landscape, const Matrix<Scalar>& given,
   result.status = [&] {
     for (const double time : times) {
       const Time goal(std::ldexp(time, frame.rate_exponent()));
+      const Index earlier = result.steps;
       while (integrator.time() < goal) {
         result.neuron = run.vanished_neuron();
         if (result.neuron >= 0) return Status::zero_neuron;
         if (integrator.has_reached(goal)) break;
         if (integrator.is_unresolved()) return Status::unresolved;
-        if (result.steps == options.max_steps) return Status::step_limit;
+        if (result.steps - earlier == options.max_steps) return Status::step_limit;
         ++result.steps;
         integrator.step_towards(goal);
         result.last_time = std::ldexp(static_cast<double>(integrator.time()), -frame.rate_exponent());
@@ -59,9 +64,14 @@ Flow<Scalar> flow(const Problem<Scalar>& landscape, const Matrix<Scalar>& given,
       }
       result.last_time = time;
       result.points.push_back(frame.lift(integrator.point()));
+      result.times.push_back(time);
+      const bool has_moved = result.losses.empty() || result.steps > earlier;
+      result.losses.push_back(has_moved ? frame.user_loss(frame.problem().loss(integrator.point()))
+                                        : result.losses.back());
     }
     return Status::completed;
   }();
+  check_for_channel(frame.problem(), integrator.point(), result.steps, result.status, result.reason);
   result.last_point = frame.lift(integrator.point());
   return result;
 }

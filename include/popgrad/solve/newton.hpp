@@ -3,7 +3,7 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/landscape/landscape.hpp"
-#include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/inertia.hpp"
 #include "popgrad/solve/shared/kink_rules.hpp"
 #include "popgrad/solve/shared/polish.hpp"
 #include "popgrad/solve/shared/shifted_factor.hpp"
@@ -18,8 +18,9 @@ struct Newton {
   Scalar gradient_norm{};
   Index index = -1;              ///< how many eigenvalues are negative beyond their error; −1 unless it converged
   Status status = Status::lost;  ///< `converged`, `lost` or `zero_neuron`
+  Scalar moved{};                ///< the largest share of its length by which a neuron moved
 
-  POPGRAD_FIELDS(point, loss, gradient_norm, index, status);
+  POPGRAD_FIELDS(point, loss, gradient_norm, index, status, moved);
 };
 
 namespace detail {
@@ -35,6 +36,8 @@ Matrix<Scalar> approach(const Problem<Scalar>& problem, const Matrix<Scalar>& st
   Matrix<Scalar> point = start;
   Matrix<Scalar> gradient = scaled_gradient(problem, point, slopes);
   Scalar damping = gradient.norm() / units.output;
+  const Neighbourhood<Scalar> around(problem, start);
+  const Scalar length = start.cwiseProduct(slopes).norm();
   ShiftedFactor<Scalar> factor;
   for (int n = 0; n < 200 && gradient.norm() > sqrt(epsilon<Scalar>()) * units.output && is_smooth_at(problem, point);
        ++n) {
@@ -45,7 +48,7 @@ Matrix<Scalar> approach(const Problem<Scalar>& problem, const Matrix<Scalar>& st
       if (!(damping * epsilon<Scalar>() < Scalar(1) + square.norm())) return point;
       if (!factor.compute(square, damping)) continue;
       const Matrix<Scalar> trial = moved(problem, point, Matrix<Scalar>(-factor.solve(ascent)), slopes);
-      if (!((trial - start).cwiseProduct(slopes).norm() <= radius)) continue;
+      if (!((trial - start).cwiseProduct(slopes).norm() <= radius) || around.share(trial) * length > radius) continue;
       const Matrix<Scalar> next = scaled_gradient(problem, trial, slopes);
       if (!(next.norm() < gradient.norm())) continue;
       point = trial;
@@ -65,12 +68,17 @@ Newton<Scalar> polish_and_count(const Frame<Scalar>& frame, const Matrix<Scalar>
   const FirstOrder<Scalar> at(problem, polish(problem, point, radius).point);
   Newton<Scalar> result{at.point, at.loss, frame.user_gradient_norm(at.gradient)};
   const Scalar tolerance = tolerance_or_default<Scalar>(std::nullopt);
-  if ((problem.kink_distances(at.point).array() <= Scalar(4 * tolerance * at.units.length)).any()) {
+  if ((problem.kink_distances(at.point).array() <= at.kink_error()).any()) {
     result.status = Status::zero_neuron;
   } else if (at.relative_gradient <= tolerance) {
     const Matrix<Scalar> hessian = scaled_hessian(problem.hessian(at.point), at.units.typical_slopes);
     const Vector<Scalar> eigenvalues = tangent_eigenvalues("newton", problem, hessian, point.cols());
-    result.index = (with_hidden_rows(frame, eigenvalues, hessian).array() < -at.eigenvalue_error(eigenvalues)).count();
+    result.index = SignTest<Scalar>("newton", problem, at).of_spectrum(eigenvalues).negative;
+    if (result.index > 0 && frame.hidden_rows() > 0) {
+      // The hidden rows repeat some of these eigenvalues, to rounding.
+      const Scalar highest = Scalar(0.9) * eigenvalues(result.index - 1);
+      result.index = (with_hidden_rows(frame, eigenvalues, hessian).array() < highest).count();
+    }
     result.status = Status::converged;
   }
   return result;
@@ -80,15 +88,21 @@ template <class Scalar>
 Newton<Scalar> newton(const Problem<Scalar>& landscape, const Matrix<Scalar>& given, const NewtonOptions& options) {
   const Frame<Scalar> frame(landscape, given);
   const Problem<Scalar>& problem = frame.problem();
-  const Scalar radius = Scalar(options.radius) * scaled_length(problem, frame.start());
+  const Scalar length = scaled_length(problem, frame.start());
+  const Scalar radius = Scalar(options.radius) * length;
+  const Neighbourhood<Scalar> around(problem, frame.start());
   const Matrix<Scalar> nearer = approach(problem, frame.start(), radius);
-  const Scalar used = (nearer - frame.start()).cwiseProduct(problem.units(frame.start()).typical_slopes).norm();
+  const Scalar used =
+      std::max<Scalar>(scaled_distance(nearer, frame.start(), problem.units(frame.start()).typical_slopes),
+                       around.share(nearer) * length);
   Newton<Scalar> result = polish_and_count(frame, nearer, Scalar(radius - used));
   if (result.status == Status::lost && problem.kinks()) {
     const KinkPoint<Scalar> at =
         problem.kinks()->critical_point(frame, radius, tolerance_or_default<Scalar>(std::nullopt), std::nullopt);
-    if (at.index >= 0) result = {at.point, at.loss, frame.user_gradient_norm(at.gradient), at.index, Status::converged};
+    if (at.index >= 0 && around.share(at.point) <= Scalar(options.radius))
+      result = {at.point, at.loss, frame.user_gradient_norm(at.gradient), at.index, Status::converged};
   }
+  result.moved = around.share(result.point);
   result.point = frame.lift(result.point);
   result.loss = frame.user_loss(result.loss);
   return result;

@@ -2,6 +2,7 @@
 ///
 /// If the halves of neuron i move by ±u in their weights and bias, the loss changes by ½ uᵀBᵢu, to second order, where
 /// Bᵢ = aᵢ E[e σ″(zᵢ) x xᵀ] is the part of the Hessian's diagonal block that is linear in the error e.
+/// Under a penalty, halving alone changes the loss too, and may lower it where every Bᵢ is positive.
 #pragma once
 
 #include "popgrad/core/fields.hpp"
@@ -16,7 +17,7 @@ struct Split {
   Matrix<Scalar> point;  ///< with the second half of `neuron` as a last column; if no split helps, the point given
   Scalar loss{};
   Index neuron = -1;         ///< −1 if no split lowers the loss
-  Scalar eigenvalue{};       ///< the lowest of all the Bᵢ
+  Scalar eigenvalue{};       ///< the lowest of Bᵢ for that neuron, or else of all
   Vector<Scalar> direction;  ///< its u, of length 1, with an entry for each row of the point
 
   POPGRAD_FIELDS(point, loss, neuron, eigenvalue, direction);
@@ -37,11 +38,11 @@ Matrix<Scalar> with_halves(const Problem<Scalar>& problem, Matrix<Scalar> point,
   return point;
 }
 
-/// Sets the neuron, the eigenvalue and the direction. With every neuron halved, the Hessian maps the move (u, −u) of a
+/// For each neuron, the eigenvalue and the direction. With every neuron halved, the Hessian maps the move (u, −u) of a
 /// neuron's halves to (Bᵢu, −Bᵢu) / 2c², for the split scale c, and to nothing in the others. So one product gives a
 /// column of every Bᵢ.
 template <class Scalar>
-Split<Scalar> steepest_split(const Problem<Scalar>& landscape, const Matrix<Scalar>& point) {
+std::vector<Split<Scalar>> steepest_splits(const Problem<Scalar>& landscape, const Matrix<Scalar>& point) {
   const LandscapeTraits<Scalar>& traits = landscape.traits();
   const Index students = point.cols();
   const Frame<Scalar> frame(landscape, with_halves(landscape, point, 0, students));
@@ -64,58 +65,80 @@ Split<Scalar> steepest_split(const Problem<Scalar>& landscape, const Matrix<Scal
     }
   }
 
-  Split<Scalar> best;
-  Vector<Scalar> lowest(students);
-  for (Index i = 0; i < students; ++i) lowest(i) = symmetric_eigenvalues(blocks[i], "split")(0);
-  lowest *= 2 * traits.split_scale * traits.split_scale;
-  best.eigenvalue = times_power_of_two(lowest, frame.rate_exponent()).minCoeff(&best.neuron);
-  const Matrix<Scalar> modes = symmetric_eigensystem(blocks[best.neuron], "split").vectors;
-  Matrix<Scalar> direction = Matrix<Scalar>::Zero(rows, 1);
-  for (Index s = 0; s < size; ++s) direction(row_of(s)) = modes(s, 0);
-  best.direction = frame.unrotated(direction);
-  return best;
+  std::vector<Split<Scalar>> splits(students);
+  for (Index i = 0; i < students; ++i) {
+    const Eigensystem<Scalar> modes = symmetric_eigensystem(blocks[i], "split");
+    const Vector<Scalar> values = modes.values * Scalar(2 * traits.split_scale * traits.split_scale);
+    Matrix<Scalar> direction = Matrix<Scalar>::Zero(rows, 1);
+    for (Index s = 0; s < size; ++s) direction(row_of(s)) = modes.vectors(s, 0);
+    splits[i].neuron = i;
+    splits[i].eigenvalue = times_power_of_two(values, frame.rate_exponent())(0);
+    splits[i].direction = frame.unrotated(direction);
+  }
+  return splits;
+}
+
+/// Sets the point and the loss of a split, and returns by how much that is below the loss of `before`, in its units,
+/// or 0 if that is within rounding. The halves first move so far apart that each changes the output by S, and then
+/// closer, to the least loss.
+template <class Scalar>
+Scalar move_apart(const Problem<Scalar>& landscape, const Frame<Scalar>& before, const Matrix<Scalar>& point,
+                  Split<Scalar>& split) {
+  using std::ldexp;
+  const Frame<Scalar> frame(landscape, with_halves(landscape, point, split.neuron, 1), false);
+  const Problem<Scalar>& problem = frame.problem();
+  const Units<Scalar> units = problem.units(frame.start());
+  const int exponent = 2 * (before.rescaling().output - frame.rescaling().output);
+  const Scalar old_loss = ldexp(before.problem().loss(before.start()), exponent);
+  Matrix<Scalar> apart = Matrix<Scalar>::Zero(point.rows(), point.cols() + 1);
+  apart.col(split.neuron) = split.direction;
+  apart.col(point.cols()) = -split.direction;
+  apart = frame.lower(apart).cwiseProduct(units.typical_slopes);
+  apart *= units.output / column_norms(apart)(split.neuron);
+
+  Matrix<Scalar> best = frame.start();
+  Scalar least = problem.loss(best);
+  bool has_fallen = false;
+  for (; split.eigenvalue < Scalar(0) && apart.squaredNorm() > *units.zero_loss; apart *= Scalar(0.8)) {
+    const Matrix<Scalar> trial = moved(problem, frame.start(), apart, units.typical_slopes);
+    const Scalar loss = problem.loss(trial);
+    if (loss < least - (has_fallen ? Scalar(0) : *units.zero_loss)) {
+      least = loss;
+      best = trial;
+      has_fallen = true;
+    } else if (has_fallen) {
+      break;
+    }
+  }
+  split.point = frame.lift(best);
+  split.loss = frame.user_loss(least);
+  return least < old_loss - *units.zero_loss ? Scalar(ldexp(Scalar(old_loss - least), -exponent)) : Scalar(0);
 }
 
 template <class Scalar>
 Split<Scalar> split(const Problem<Scalar>& landscape, Matrix<Scalar> point) {
-  using std::ldexp;
   landscape.retract(point);
-  Split<Scalar> result = steepest_split(landscape, point);
-  const Index neuron = std::exchange(result.neuron, -1);
+  const std::vector<Split<Scalar>> splits = steepest_splits(landscape, point);
+  const Split<Scalar>& steepest = *std::min_element(
+      splits.begin(), splits.end(), [](const auto& a, const auto& b) { return a.eigenvalue < b.eigenvalue; });
   const Frame<Scalar> before(landscape, point, false);
-  const Scalar old_loss = before.problem().loss(before.start());
-  result.point = point;
-  result.loss = before.user_loss(old_loss);
-  if (!(result.eigenvalue < Scalar(0))) return result;
-
-  // The halves first move so far apart that each changes the output by S, and then closer, to the least loss.
-  const Frame<Scalar> frame(landscape, with_halves(landscape, point, neuron, 1), false);
-  const Problem<Scalar>& problem = frame.problem();
-  const Units<Scalar> units = problem.units(frame.start());
-  Matrix<Scalar> apart = Matrix<Scalar>::Zero(point.rows(), point.cols() + 1);
-  apart.col(neuron) = result.direction;
-  apart.col(point.cols()) = -result.direction;
-  apart = frame.lower(apart).cwiseProduct(units.typical_slopes);
-  apart *= units.output / column_norms(apart)(neuron);
-  Scalar least = ldexp(old_loss, 2 * (before.rescaling().output - frame.rescaling().output)) - *units.zero_loss;
-  for (; apart.squaredNorm() > *units.zero_loss; apart *= Scalar(0.8)) {
-    const Matrix<Scalar> trial = moved(problem, frame.start(), apart, units.typical_slopes);
-    const Scalar loss = problem.loss(trial);
-    if (loss < least) {
-      least = loss;
-      result.point = frame.lift(trial);
-      result.loss = frame.user_loss(loss);
-      result.neuron = neuron;
-    } else if (result.neuron >= 0) {
-      break;
-    }
+  Split<Scalar> result{point, before.user_loss(before.problem().loss(before.start())), -1, steepest.eigenvalue,
+                       steepest.direction};
+  Scalar most(0);
+  for (Split<Scalar> each : splits) {
+    if (each.neuron != steepest.neuron && landscape.model().penalty.is_zero()) continue;
+    const Scalar gain = move_apart(landscape, before, point, each);
+    if (!(gain > most)) continue;
+    most = gain;
+    result = std::move(each);
   }
   return result;
 }
 
 }  // namespace detail
 
-/// Splits the neuron whose Bᵢ has the lowest eigenvalue along that direction, as far as lowers the loss most. The
+/// Splits the neuron whose Bᵢ has the lowest eigenvalue along that direction, as far as lowers the loss most. Under a
+/// penalty it does so for each neuron, and keeps the best. The
 /// landscape must take any number of students, and a neuron must have halves: its top weight is trained, or the
 /// activation is homogeneous. Throws std::invalid_argument otherwise, and std::domain_error at a zero neuron.
 template <class Model, class Derived>

@@ -101,7 +101,10 @@ class Descent(Record):
 
 @dataclass(repr=False, eq=False)
 class Flow(Record):
-    """`points[n]` is the point at `times[n]`, as far as the flow came. `neuron` is one that reached zero, or -1."""
+    """`points[n]` is the point at `times[n]`, as far as the flow came. `neuron` is one that reached zero, or -1.
+
+    `losses[n]` is its loss. If `status` is `unbounded`, `reason` says which neurons leave for infinity, and how.
+    """
 
     points: Array
     last_point: Array
@@ -109,14 +112,22 @@ class Flow(Record):
     steps: int
     neuron: int
     status: Status
+    times: Array = field(default_factory=lambda: np.zeros(0))
+    losses: Array = field(default_factory=lambda: np.zeros(0))
+    reason: str = ""
 
     def __post_init__(self) -> None:
         self.points = stack(self.points, self.last_point)
+        self.times = np.asarray(self.times, dtype=float)
+        self.losses = np.asarray(self.losses, dtype=float)
 
 
 @dataclass(repr=False, eq=False)
 class Classification(Record):
-    """The polished point and its kind, with the Hessian's eigenvalues, ascending; if `is_partial`, only the lowest."""
+    """The polished point and its kind, with the Hessian's eigenvalues, ascending; if `is_partial`, only the lowest.
+
+    `moved` is the largest share of its length by which a neuron moved from the point given.
+    """
 
     point: Array
     loss: float
@@ -124,6 +135,7 @@ class Classification(Record):
     eigenvalues: Array
     kind: Kind
     is_partial: bool = False
+    moved: float = np.nan
 
 
 @dataclass(repr=False, eq=False)
@@ -144,13 +156,17 @@ class Modes(Record):
 
 @dataclass(repr=False, eq=False)
 class Newton(Record):
-    """A critical point with `index` negative eigenvalues, if `status` is `converged`; else that of least gradient."""
+    """A critical point with `index` negative eigenvalues, if `status` is `converged`; else that of least gradient.
+
+    `moved` is the largest share of its length by which a neuron moved from the point given.
+    """
 
     point: Array
     loss: float
     gradient_norm: float
     index: int
     status: Status
+    moved: float = np.nan
 
 
 @dataclass(repr=False, eq=False)

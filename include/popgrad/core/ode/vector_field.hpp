@@ -30,6 +30,9 @@ class VectorField {
   /// 0 if there is no such direction. Empty if that is unknown.
   virtual std::optional<Scalar> escape_time(const Matrix<Scalar>& /*y*/) { return std::nullopt; }
 
+  /// Where f is zero to rounding and no direction is unstable to first order: whether one is to a higher order.
+  virtual bool is_on_plateau(const Matrix<Scalar>& /*y*/) { return false; }
+
   /// The cost of a step with the Jacobian A = ∂f/∂y, in explicit steps. If it is finite, the next three must work.
   virtual double implicit_cost() const { return std::numeric_limits<double>::infinity(); }
 

@@ -127,6 +127,8 @@ class LaneDescent {
       end.reason = Steps<GradientDescent, Scalar>({}, frame, options_.step)
                        .diagnosis(*status, frame.lower(end.point), end.steps);
     }
+    if (*status != Status::reached_target || !(options_.loss_target > 0 && end.loss < Scalar(options_.loss_target)))
+      check_for_channel(landscape_, end.point, end.steps, end.status, end.reason);
     runs_.finish(lane.run, end);
     return true;
   }

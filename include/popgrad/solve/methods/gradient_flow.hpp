@@ -7,6 +7,7 @@
 #include "popgrad/solve/methods/method.hpp"
 #include "popgrad/solve/shared/diagnosis.hpp"
 #include "popgrad/solve/shared/gradient_field.hpp"
+#include "popgrad/solve/shared/polish.hpp"
 
 namespace popgrad {
 
@@ -47,7 +48,8 @@ class Steps<GradientFlow, Scalar> final : public Stepper<Scalar> {
     const auto forever = (std::numeric_limits<typename Integrator<Scalar>::Time>::max)();
     neuron_ = run_.vanished_neuron();
     if (neuron_ >= 0) return {Scalar(0), Status::zero_neuron};
-    if (integrator.has_reached(forever) || integrator.is_unresolved()) return {Scalar(0), Status::unresolved};
+    if (integrator.has_reached(forever)) return settle(point);
+    if (integrator.is_unresolved()) return {Scalar(0), Status::unresolved};
     integrator.step_towards(forever);
     const Scalar distance = (integrator.point() - point).norm();
     point = integrator.point();
@@ -59,9 +61,21 @@ class Steps<GradientFlow, Scalar> final : public Stepper<Scalar> {
   }
 
  private:
+  /// The integrator rests at some times the rounding error of the gradient, which in floats is above the tolerance.
+  /// Newton's method goes the rest of the way, once.
+  Move<Scalar> settle(Matrix<Scalar>& point) {
+    using std::pow;
+    if (std::exchange(has_settled_, true) || !run_.has_hessian()) return {Scalar(0), Status::unresolved};
+    const Problem<Scalar>& problem = frame_.problem();
+    const Scalar radius = pow(epsilon<Scalar>(), Scalar(0.25)) * scaled_length(problem, point);
+    const Matrix<Scalar> before = std::exchange(point, polish(problem, point, radius).point);
+    return {(point - before).norm()};
+  }
+
   const Frame<Scalar>& frame_;
   FlowRun<Scalar> run_;
   Index neuron_ = -1;
+  bool has_settled_ = false;
 };
 
 }  // namespace detail

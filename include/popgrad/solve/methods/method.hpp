@@ -5,6 +5,7 @@
 #include <string>
 
 #include "popgrad/solve/shared/frame.hpp"
+#include "popgrad/solve/shared/pulse.hpp"
 #include "popgrad/solve/status.hpp"
 
 namespace popgrad::detail {
@@ -35,6 +36,9 @@ class Stepper {
 
   /// Why a run that ended after `count` steps has not converged, if that is known.
   virtual std::string diagnosis(Status status, const Matrix<Scalar>& end, Index count) const = 0;
+
+  /// The loop sets it, for a method whose steps can take long.
+  Pulse pulse;
 };
 
 /// Each method specialises this as a Stepper with the constructor (method, frame, step), and with

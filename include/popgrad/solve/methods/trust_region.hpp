@@ -3,6 +3,7 @@
 
 #include "popgrad/solve/methods/method.hpp"
 #include "popgrad/solve/methods/trust_step.hpp"
+#include "popgrad/solve/shared/channel.hpp"
 #include "popgrad/solve/shared/critical_point.hpp"
 #include "popgrad/solve/shared/diagnosis.hpp"
 #include "popgrad/solve/shared/eigenpairs.hpp"
@@ -33,12 +34,17 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
         is_dense_(frame.start().size() <= 64) {}
 
   Move<Scalar> step(Matrix<Scalar>& point, const Matrix<Scalar>& unscaled, const Scalar& /*norm*/) override {
-    if (is_escaping(point)) return {Scalar(0), Status::unresolved};
+    if (++steps_ == next_look_) {
+      next_look_ *= 2;
+      channel_ = ChannelSearch<Scalar>(problem_, point, this->pulse).reason(false);
+      if (!channel_.empty()) return {Scalar(0), Status::unbounded};
+      if (is_escaping(point)) return {Scalar(0), Status::unresolved};
+    }
     const Units<Scalar> units = problem_.units(point);
     const Matrix<Scalar>& slopes = units.typical_slopes;
     const Matrix<Scalar> gradient = over_slopes(unscaled, slopes);
     const bool is_smooth = is_smooth_at(problem_, point);
-    ScaledHessian<Scalar> curvature("descend", problem_, point, slopes);
+    ScaledHessian<Scalar> curvature("descend", problem_, point, slopes, this->pulse);
     while (radius_ > epsilon<Scalar>() * units.output && gradient.norm() > epsilon<Scalar>() * units.output / 16) {
       // At a kink there is no Hessian, and the model is linear.
       const Matrix<Scalar> step =
@@ -75,30 +81,27 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   Move<Scalar> leave(Matrix<Scalar>& point) override {
     const Move<Scalar> none{Scalar(0), Status::converged};
     const FirstOrder<Scalar> at(problem_, point);
-    if (at.is_global() || !is_smooth_at(problem_, point)) return none;
-    ScaledHessian<Scalar> curvature("descend", problem_, point, at.units.typical_slopes);
+    if ((at.is_global() && is_never_negative(problem_)) || !is_smooth_at(problem_, point)) return none;
+    ScaledHessian<Scalar> curvature("descend", problem_, point, at.units.typical_slopes, this->pulse);
     const Scalar zero = root_epsilon() + 8 * at.relative_gradient;
-    if (point.size() <= largest_factored_size && ShiftedFactor<Scalar>().compute(curvature.matrix(), zero)) return none;
+    if (is_dense_ || point.size() <= 512) {
+      if (ShiftedFactor<Scalar>().compute(curvature.matrix(), zero)) return none;
+    } else {
+      const std::optional<Matrix<Scalar>> way = negative_direction(curvature, zero);
+      if (!way) return none;
+      const Scalar bend = -way->cwiseProduct(curvature.times(*way)).sum();
+      if (const auto move = step_along(point, at, *way, bend)) return *move;
+    }
     ModeOptions options;
     options.tolerance = static_cast<double>(root_epsilon());
     options.max_steps = 1000;
     const Eigenpairs<Scalar> lowest = lowest_eigenpairs(curvature, 1, options);
-    const Scalar bend = -lowest.values(0);
-    if (!(bend > zero)) return none;
-    const Matrix<Scalar> mode = lowest.direction(0, point.rows());
-    const Scalar noise = 4 * *at.units.zero_loss;
-    for (radius_ = at.units.output / Scalar(point.cols()); bend * radius_ * radius_ > 8 * noise; radius_ /= 2) {
-      for (const Scalar& length : {radius_, Scalar(-radius_)}) {
-        Matrix<Scalar> trial = moved<Scalar>(problem_, point, mode * length, at.units.typical_slopes);
-        const Scalar loss = problem_.loss(trial);
-        if (at.loss - loss > bend * length * length / 8) return accept(point, trial, loss);
-      }
-    }
-    return none;
+    if (!(-lowest.values(0) > zero)) return none;
+    return step_along(point, at, lowest.direction(0, point.rows()), -lowest.values(0)).value_or(none);
   }
 
   std::string diagnosis(Status status, const Matrix<Scalar>& end, Index /*count*/) const override {
-    return why_ended(frame_, status, end, neuron_);
+    return status == Status::unbounded ? channel_ : why_ended(frame_, status, end, neuron_);
   }
 
  private:
@@ -109,12 +112,24 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
 
   static Scalar loss_noise(const Units<Scalar>& units) { return 256 * epsilon<Scalar>() * units.output * units.output; }
 
+  /// The longest step along a unit direction of the curvature −`bend` that lowers the loss as that predicts.
+  std::optional<Move<Scalar>> step_along(Matrix<Scalar>& point, const FirstOrder<Scalar>& at,
+                                         const Matrix<Scalar>& mode, const Scalar& bend) {
+    const Scalar noise = 4 * *at.units.zero_loss;
+    for (radius_ = at.units.output / Scalar(point.cols()); bend * radius_ * radius_ > 8 * noise; radius_ /= 2) {
+      for (const Scalar& length : {radius_, Scalar(-radius_)}) {
+        Matrix<Scalar> trial = moved<Scalar>(problem_, point, mode * length, at.units.typical_slopes);
+        const Scalar loss = problem_.loss(trial);
+        if (at.loss - loss > bend * length * length / 8) return accept(point, trial, loss);
+      }
+    }
+    return std::nullopt;
+  }
+
   /// Whether, in the last half of 256, 512, ... steps, a neuron far longer than ordinary has grown by a fifth while the
   /// loss fell by less than a thousandth. Its gradient would take millions of steps to meet the tolerance.
   bool is_escaping(const Matrix<Scalar>& point) {
     using std::abs;
-    if (++steps_ < next_look_) return false;
-    next_look_ *= 2;
     const Scalar loss = problem_.loss(point);
     const Scalar fall = std::exchange(loss_then_, loss) - loss;
     const Vector<Scalar> norms = std::exchange(norms_then_, column_norms(point));
@@ -137,7 +152,7 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
       if (truncated_step(curvature, gradient, radius_, share, products, step) || !may_factorise) return step;
       is_dense_ = true;
     }
-    return exact_(curvature.matrix(), gradient, radius_, relative / 100 + 64 * epsilon<Scalar>());
+    return exact_(curvature.matrix(), gradient, radius_, relative / 100 + 64 * epsilon<Scalar>(), this->pulse);
   }
 
   Move<Scalar> accept(Matrix<Scalar>& point, Matrix<Scalar>& trial, const std::optional<Scalar>& loss) {
@@ -157,6 +172,7 @@ class Steps<TrustRegion, Scalar> final : public Stepper<Scalar> {
   Index next_look_ = 128;
   Scalar loss_then_{0};
   Vector<Scalar> norms_then_;
+  std::string channel_;
 };
 
 /// The kinks of a training set join the model if its Hessian can be factorised.

@@ -42,6 +42,28 @@ bool truncated_step(ScaledHessian<Scalar>& curvature, const Matrix<Scalar>& grad
   return square <= enough;
 }
 
+/// A unit direction whose curvature is below −`shift`, if conjugate gradients on (H + shift I) x = b meet one. Until
+/// they do, the residual keeps all that b has along such eigenvectors. So once it is 1e-5 ‖b‖/√n, a random b has
+/// missed one with a chance of about 1e-5.
+template <class Scalar>
+std::optional<Matrix<Scalar>> negative_direction(ScaledHessian<Scalar>& curvature, const Scalar& shift) {
+  std::mt19937_64 engine(1);
+  Matrix<Scalar> residual = random_entries<Scalar>(curvature.rows(), curvature.columns(), engine);
+  curvature.project(residual);
+  Matrix<Scalar> direction = residual;
+  Scalar square = residual.squaredNorm();
+  const Scalar enough = Scalar(1e-10) * square / Scalar(curvature.size());
+  for (int n = 0; n < 3000 && square > enough; ++n) {
+    const Matrix<Scalar> image = curvature.times(direction) + direction * shift;
+    const Scalar form = direction.cwiseProduct(image).sum();
+    if (!(form > Scalar(0))) return direction / direction.norm();
+    residual -= image * Scalar(square / form);
+    const Scalar last = std::exchange(square, residual.squaredNorm());
+    direction = residual + direction * Scalar(square / last);
+  }
+  return std::nullopt;
+}
+
 /// p = −(H + λ I)⁻¹ g, with λ found by Newton's method on 1/‖p‖ (Moré and Sorensen, 1983). The radius is met only
 /// roughly, so that the last step's λ often serves again.
 template <class Scalar>
@@ -49,13 +71,14 @@ class ExactStep {
  public:
   /// λ is at least `least`, which is positive. So curvature of that size, as along a symmetry, is not followed.
   Matrix<Scalar> operator()(const Matrix<Scalar>& hessian, const Matrix<Scalar>& gradient, const Scalar& radius,
-                            const Scalar& least) {
+                            const Scalar& least, const Pulse& pulse) {
     using std::sqrt;
     Scalar lower(0);
     Scalar upper = gradient.norm() / radius + hessian.norm() + 2 * least;
     Matrix<Scalar> step = gradient * Scalar(-1 / upper);
     Scalar next = std::clamp(shift_, least, upper);
     for (int attempt = 0; attempt < 64; ++attempt) {
+      pulse();
       shift_ = next;
       if (!factor_.compute(hessian, shift_)) {
         lower = shift_;

@@ -30,7 +30,16 @@ struct FirstOrder {
     return is_zero_loss(loss, units) && norm * norm <= Scalar(8 * point.size()) * *units.zero_loss;
   }
 
-  /// The size below which an eigenvalue of the scaled Hessian is zero to within its error. A gradient g places a
+  /// A neuron that is nearer to its kink may be on it: a descent that draws it there stops short by g/λ, for a
+  /// gradient g and a curvature λ that is taken to be at least ε^¼.
+  Scalar kink_error() const {
+    using std::pow;
+    const Scalar tolerance = tolerance_or_default<Scalar>(std::nullopt);
+    const Scalar short_by = (std::min)(relative_gradient, tolerance) / pow(epsilon<Scalar>(), Scalar(0.25));
+    return std::max<Scalar>(4 * tolerance, short_by) * units.length;
+  }
+
+  /// The error of an eigenvalue of the scaled Hessian, if the third derivative is ordinary. A gradient g places a
   /// degenerate point, and so its zero eigenvalue, only to about √g of a typical curvature, and g is known only to ε.
   Scalar eigenvalue_error(const Scalar& typical, const Scalar& largest) const {
     using std::abs, std::sqrt;

@@ -54,19 +54,44 @@ class GradientField final : public VectorField<Scalar> {
 
   /// Equal students stay equal, so a flow can end at a saddle.
   std::optional<Scalar> escape_time(const Matrix<Scalar>& point) override {
-    using std::log, std::pow;
+    using std::log;
     if (!linearise(point)) return std::nullopt;
     const Matrix<Scalar> slopes = problem_.units(point).typical_slopes;
-    // A point of zero gradient, to rounding, lies within about ε^⅓ of a degenerate one.
-    const Scalar zero = pow(epsilon<Scalar>(), Scalar(0.35));
     const Vector<Scalar> eigenvalues = symmetric_eigenvalues(scaled_hessian(hessian_, slopes), "flow");
-    const Index negative = (eigenvalues.array() < -zero).count();
+    const Index negative = (eigenvalues.array() < -zero_curvature()).count();
     if (negative == 0) return Scalar(0);
     Scalar least_unit = (std::numeric_limits<Scalar>::max)();
     for (Index n = 0; n < slopes.size(); ++n) {
       if (slopes(n) > Scalar(0)) least_unit = std::min<Scalar>(least_unit, rates_(n) * slopes(n) * slopes(n));
     }
     return log((std::numeric_limits<Scalar>::min)()) / (eigenvalues(negative - 1) * least_unit);
+  }
+
+  /// Whether the loss falls along a mode without curvature, within half the length of a neuron. A gradient of exactly 0
+  /// is believed in the entries that are 0, and in all those of a user's landscape. In others, terms may have
+  /// cancelled.
+  bool is_on_plateau(const Matrix<Scalar>& point) override {
+    using std::abs;
+    const Units<Scalar> units = problem_.units(point);
+    const Scalar loss = problem_.loss(point);
+    if ((is_never_negative(problem_) && is_zero_loss(loss, units)) || !linearise(point)) return false;
+    const Eigensystem<Scalar> modes = symmetric_eigensystem(scaled_hessian(hessian_, units.typical_slopes), "flow");
+    const Scalar lower = loss - 64 * (*units.zero_loss + epsilon<Scalar>() * abs(loss));
+    Matrix<Scalar> step = point;
+    problem_.gradient(point, step);
+    const bool is_still = largest_entry(step) == Scalar(0);
+    if (is_still && !is_never_negative(problem_)) return false;
+    for (Index n = 0; n < point.size() && modes.values(n) <= zero_curvature(); ++n) {
+      if (modes.values(n) < -zero_curvature()) return false;
+      stacked(step) = modes.vectors.col(n) * Scalar(units.output / Scalar(2 * point.cols() + 2));
+      for (Index k = 0; k < point.size(); ++k) {
+        if (is_still && point(k) == Scalar(0)) step(k) = Scalar(0);
+      }
+      for (int trial = 0; trial < 12; ++trial, step *= Scalar(-0.7)) {
+        if (problem_.loss(moved(problem_, point, step, units.typical_slopes)) < lower) return true;
+      }
+    }
+    return false;
   }
 
   double implicit_cost() const override {
@@ -93,6 +118,12 @@ class GradientField final : public VectorField<Scalar> {
   void solve(Matrix<Scalar>& v) override { v = factor_.solve(v.cwiseQuotient(rates_)); }
 
  private:
+  /// A point of zero gradient, to rounding, lies within about ε^⅓ of a degenerate one.
+  static Scalar zero_curvature() {
+    using std::pow;
+    return pow(epsilon<Scalar>(), Scalar(0.35));
+  }
+
   const Problem<Scalar>& problem_;
   Matrix<Scalar> rates_;
   Scalar band_;
@@ -113,6 +144,7 @@ class FlowRun {
 
   Integrator<Scalar>& integrator() { return integrator_; }
   const GradientField<Scalar>& field() const { return field_; }
+  bool has_hessian() const { return is_finite(field_.implicit_cost()); }
 
   /// A neuron that has come within rounding of a kink, or -1. The steps shrink with its norm, so it never arrives.
   Index vanished_neuron() {

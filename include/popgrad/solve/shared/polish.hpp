@@ -1,12 +1,13 @@
 /// Newton's method, to take a point that is nearly critical the rest of the way.
 #pragma once
 
+#include "popgrad/solve/shared/neighbourhood.hpp"
 #include "popgrad/solve/shared/newton_move.hpp"
 
 namespace popgrad {
 
 struct NewtonOptions {
-  /// How far the point may move, as a share of its norm ‖W‖, which is about √k.
+  /// How far the point may move, as a share of its norm ‖W‖, and each neuron as a share of its own.
   double radius = 1;
 };
 
@@ -21,6 +22,7 @@ struct Polished {
 
 /// The point of least gradient that Newton's method finds within `radius` of `start`. It goes to saddles as readily as
 /// to minima. It works on D θ, where D are the typical slopes at the start, and `radius` is a length there.
+/// No neuron of a Problem moves by a larger share of its length than the radius is of the point's.
 /// `Model` has the members of a Problem that are called here.
 ///
 /// Symmetry makes the Hessian singular, so it is shifted by |∇J|/S, which keeps the convergence quadratic on a
@@ -39,13 +41,20 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
   gradient = over_slopes(gradient, slopes);
   Polished<Scalar> best{start, gradient.norm(), !(radius > Scalar(0))};
   const Scalar noise = epsilon<Scalar>() * units.output;
+  std::function<bool(const Matrix<Scalar>&)> keeps_neurons = [](const Matrix<Scalar>& /*point*/) { return true; };
+  if constexpr (std::is_same_v<Model, Problem<Scalar>>) {
+    keeps_neurons = [around = Neighbourhood<Scalar>(model, start), length = Scalar(start.cwiseProduct(slopes).norm()),
+                     &radius](const Matrix<Scalar>& next) { return !(around.share(next) * length > radius); };
+  }
 
   for (int step = 0, futile = 0; step < max_steps && futile < patience && !best.is_at_boundary; ++step) {
     if (best.gradient_norm <= noise || !is_smooth_at(model, point)) break;
     const Scalar shift = gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
     Matrix<Scalar> move = over_slopes(newton_move(model, point, slopes, gradient, shift), slopes);
 
-    const auto stays_near = [&] { return (point - move - start).cwiseProduct(slopes).norm() <= radius; };
+    const auto stays_near = [&] {
+      return (point - move - start).cwiseProduct(slopes).norm() <= radius && keeps_neurons(point - move);
+    };
     int halvings = 0;
     for (; halvings < 4 && !stays_near(); ++halvings) move /= Scalar(2);
     best.is_at_boundary = !stays_near();

@@ -5,6 +5,13 @@
 
 namespace popgrad::detail {
 
+/// Whether the loss is known to be a mean square. Of a user's own landscape only the traits can tell.
+template <class Scalar>
+bool is_never_negative(const Problem<Scalar>& problem) {
+  const LandscapeTraits<Scalar>& own = problem.model().objective_traits;
+  return own.reaches_zero_loss || own.function_distance;
+}
+
 /// G / D, entry by entry, and 0 for an entry that the output does not depend on.
 template <class Scalar>
 Matrix<Scalar> over_slopes(Matrix<Scalar> entries, const Matrix<Scalar>& slopes) {

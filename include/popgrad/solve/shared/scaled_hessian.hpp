@@ -4,6 +4,7 @@
 #include <random>
 
 #include "popgrad/landscape/hessian.hpp"
+#include "popgrad/solve/shared/pulse.hpp"
 #include "popgrad/solve/shared/scaled.hpp"
 
 namespace popgrad::detail {
@@ -36,8 +37,14 @@ Matrix<Scalar> random_entries(Index rows, Index columns, std::mt19937_64& engine
 template <class Scalar>
 class ScaledHessian {
  public:
-  ScaledHessian(const char* function, const Problem<Scalar>& problem, Matrix<Scalar> point, Matrix<Scalar> slopes)
-      : function_(function), problem_(problem), point_(std::move(point)), slopes_(std::move(slopes)) {
+  /// Each product calls `pulse`.
+  ScaledHessian(const char* function, const Problem<Scalar>& problem, Matrix<Scalar> point, Matrix<Scalar> slopes,
+                Pulse pulse = {})
+      : function_(function),
+        problem_(problem),
+        point_(std::move(point)),
+        slopes_(std::move(slopes)),
+        pulse_(std::move(pulse)) {
     if (problem.normal_directions(point_.cols()) == 0) return;
     const Index weights = problem.layout(point_).weights;
     tangents_ = SphereTangents<Scalar>(point_.cwiseProduct(slopes_).topRows(weights));
@@ -48,16 +55,28 @@ class ScaledHessian {
   Index columns() const { return point_.cols(); }
   Index size() const { return point_.size(); }
 
+  /// From now on, these orthonormal null vectors count as directions that leave the sphere do.
+  void set_aside(Matrix<Scalar> directions) { aside_ = std::move(directions); }
+  Index aside() const { return aside_.cols(); }
+
   /// The number of directions along the sphere, if there is one.
-  Index dimension() const { return size() - tangents_.normals().cols(); }
+  Index dimension() const { return size() - tangents_.normals().cols() - aside(); }
 
   /// Removes the parts that leave the sphere, which the Hessian maps to zero.
-  void project(Matrix<Scalar>& direction) const { tangents_.project(direction); }
+  void project(Matrix<Scalar>& direction) const {
+    tangents_.project(direction);
+    if (aside() == 0) return;
+    const Vector<Scalar> along = aside_.transpose() * stacked(direction);
+    stacked(direction).noalias() -= aside_ * along;
+  }
 
   Matrix<Scalar> times(const Matrix<Scalar>& direction) {
+    pulse_();
     if (matrix_.size() == 0) {
       try {
-        return over_slopes(problem_.hessian_times(point_, over_slopes(direction, slopes_)), slopes_);
+        Matrix<Scalar> image = over_slopes(problem_.hessian_times(point_, over_slopes(direction, slopes_)), slopes_);
+        if (aside() > 0) project(image);
+        return image;
       } catch (const NoProducts&) {
         // The matrix must serve.
       }
@@ -86,6 +105,7 @@ class ScaledHessian {
       result.block(i * rows(), i * rows(), normal.size(), normal.size()).noalias() +=
           normal * above * normal.transpose();
     }
+    if (aside() > 0) result.noalias() += aside_ * Matrix<Scalar>(aside_.transpose() * above);
     return result;
   }
 
@@ -94,7 +114,9 @@ class ScaledHessian {
   const Problem<Scalar>& problem_;
   Matrix<Scalar> point_;
   Matrix<Scalar> slopes_;
+  Pulse pulse_;
   SphereTangents<Scalar> tangents_;
+  Matrix<Scalar> aside_;
   Matrix<Scalar> matrix_;
 };
 
