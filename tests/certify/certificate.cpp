@@ -7,11 +7,10 @@ namespace {
 
 using WideNumber = popgrad::detail::Wide<double>;
 using WideBounds = popgrad::Interval<WideNumber>;
-using popgrad::detail::NetworkForm;
 
 /// One student of norm 1 and one teacher, at an anchor that is all but critical.
 struct Hypotheses {
-  popgrad::detail::Drift<WideNumber> drift{{}, 1, 1, 1, 1, 2};
+  popgrad::detail::Drift<WideNumber> drift{1, 1, 1, 2};
   popgrad::detail::Evidence<WideNumber> evidence{1, 1e-20, 0.25, drift};
   popgrad::detail::Curvature<WideNumber> curvature{0.25, 0, 0.25, drift, 1e-16};
 };
@@ -24,75 +23,38 @@ popgrad::Verdict verdict_after(const Change& change) {
 }
 
 popgrad::detail::DenseEnclosure<double> enclosure_of(const popgrad::Network<double>& student,
-                                                     const popgrad::Network<double>& teacher, NetworkForm form) {
+                                                     const popgrad::Network<double>& teacher) {
   auto residual = popgrad::detail::plain_residual<double>(student.weights, teacher.weights);
   residual.top << student.top, -teacher.top;
   using popgrad::detail::as_wide_bounds;
-  return {{as_wide_bounds(residual.neurons), as_wide_bounds(residual.top), residual.students}, form};
+  return popgrad::detail::DenseEnclosure<double>(
+      {as_wide_bounds(residual.neurons), as_wide_bounds(residual.top), residual.students});
 }
-
-popgrad::NetworkLandscape<double> landscape_of(const popgrad::Network<double>& student,
-                                               const popgrad::Network<double>& teacher, NetworkForm form) {
-  if (form.is_erf) return popgrad::NetworkLandscape<double>(teacher, popgrad::Erf(), {true, form.trains_top}, student);
-  return popgrad::NetworkLandscape<double>(teacher, popgrad::Relu(), {true, form.trains_top}, student);
-}
-
-constexpr std::array<NetworkForm, 4> all_forms{{{false, false}, {false, true}, {true, false}, {true, true}}};
 
 }  // namespace
 
 TEST_CASE("The Hessian drifts by less than its bound on sampled moves, through parallel and opposite neurons too") {
-  for (const NetworkForm form : all_forms) {
-    double worst = 0;
-    for (unsigned seed = 0; seed < 1500; ++seed) {
-      const Eigen::Index d = 2 + seed % 2;
-      const Eigen::Index count = 1 + seed % 3;
-      const double r = seed % 5 < 3 ? 1e-5 : 1e-2;
-      const double top_size = seed % 13 < 9 ? 1 : seed % 13 < 11 ? 0.03 : 30;
-      popgrad::Network<double> teacher{support::gaussian(d, 2, seed + 5000), support::gaussian(2, 1, seed + 7000)};
-      popgrad::Network<double> student{support::gaussian(d, count, seed),
-                                       top_size * support::gaussian(count, 1, seed + 3000)};
-      if (seed % 7 < 4) teacher.weights.col(0) = student.weights.col(0) * (seed % 7 < 2 ? 20 : -20);
-      if (seed % 11 < 4 && count > 1) student.weights.col(1) = student.weights.col(0) * (seed % 11 < 2 ? 1 : -1);
+  double worst = 0;
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    const Eigen::Index d = 2 + seed % 2;
+    const Eigen::Index count = 1 + seed % 3;
+    const double r = seed % 5 < 3 ? 1e-5 : 1e-2;
+    const double top_size = seed % 13 < 9 ? 1 : seed % 13 < 11 ? 0.03 : 30;
+    popgrad::Network<double> teacher{support::gaussian(d, 2, seed + 5000), support::gaussian(2, 1, seed + 7000)};
+    popgrad::Network<double> student{support::gaussian(d, count, seed),
+                                     top_size * support::gaussian(count, 1, seed + 3000)};
+    if (seed % 7 < 4) teacher.weights.col(0) = student.weights.col(0) * (seed % 7 < 2 ? 20 : -20);
+    if (seed % 11 < 4 && count > 1) student.weights.col(1) = student.weights.col(0) * (seed % 11 < 2 ? 1 : -1);
 
-      const auto landscape = landscape_of(student, teacher, form);
-      const Eigen::MatrixXd point = landscape.parameters(student);
-      const Eigen::Index moving = form.is_erf ? point.rows() : d;
-      Eigen::MatrixXd moved = point;
-      moved.topRows(moving) += r * support::gaussian(moving, count, seed + 9000).colwise().normalized();
-      const Eigen::MatrixXd change = landscape.hessian(moved) - landscape.hessian(point);
-      const auto bound = static_cast<double>(enclosure_of(student, teacher, form).drift()(r).upper());
-      worst = std::max(
-          worst, Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(change).eigenvalues().cwiseAbs().maxCoeff() / bound);
-    }
-    CAPTURE(form.is_erf, form.trains_top);
-    CHECK(worst < 1);
-    CHECK(worst > 0.05);  // The samples come near enough to notice a bound of the wrong order.
+    const popgrad::NetworkLandscape<double> landscape(teacher, popgrad::Relu(), {}, student);
+    const Eigen::MatrixXd moved = student.weights + r * support::gaussian(d, count, seed + 9000).colwise().normalized();
+    const Eigen::MatrixXd change = landscape.hessian(moved) - landscape.hessian(student.weights);
+    const auto bound = static_cast<double>(enclosure_of(student, teacher).drift()(r).upper());
+    worst = std::max(
+        worst, Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(change).eigenvalues().cwiseAbs().maxCoeff() / bound);
   }
-}
-
-TEST_CASE("The enclosures for top weights and for erf hold the landscape's loss, gradient and eigenvalues") {
-  const popgrad::Network<double> teacher{support::gaussian(4, 2, 1), support::gaussian(2, 1, 2)};
-  const popgrad::Network<double> student{support::gaussian(4, 3, 3), support::gaussian(3, 1, 4)};
-  const auto holds = [](const auto& bounds, double value) {
-    return std::abs(static_cast<double>(bounds.midpoint()) - value) < 1e-12 && bounds.width() < 1e-10;
-  };
-  for (const NetworkForm form : all_forms) {
-    CAPTURE(form.is_erf, form.trains_top);
-    const auto landscape = landscape_of(student, teacher, form);
-    const auto enclosure = enclosure_of(student, teacher, form);
-    const Eigen::MatrixXd point = landscape.parameters(student);
-    CHECK(holds(enclosure.loss(), landscape.loss(point)));
-    const Eigen::MatrixXd gradient = landscape.gradient(point);
-    for (const bool wide : {false, true}) {
-      const auto stacked = enclosure.gradient(wide);
-      for (int p = 0; p < 12; ++p) CHECK(holds(stacked(p), gradient(p % 4, p / 4)));
-      for (int i = 0; form.is_erf && form.trains_top && i < 3; ++i) CHECK(holds(stacked(12 + i), gradient(4, i)));
-    }
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(landscape.hessian(point));
-    const auto eigenvalues = popgrad::detail::enclose_eigenvalues(enclosure.hessian());
-    for (Eigen::Index p = 0; p < point.size(); ++p) CHECK(holds(eigenvalues.smallest(p), solver.eigenvalues()(p)));
-  }
+  CHECK(worst < 1);
+  CHECK(worst > 0.05);  // The samples come near enough to notice a bound of the wrong order.
 }
 
 TEST_CASE("An enclosure holds for both ends of an interval in its anchor") {
@@ -100,7 +62,7 @@ TEST_CASE("An enclosure holds for both ends of an interval in its anchor") {
   popgrad::detail::Residual<WideBounds> anchor{popgrad::Matrix<WideBounds>(1, 2), popgrad::Vector<WideBounds>(2), 1};
   anchor.neurons << WideBounds(3, 3.0625), 1;
   anchor.top << 1, -1;
-  const popgrad::detail::DenseEnclosure<double> enclosure(anchor, {});
+  const popgrad::detail::DenseEnclosure<double> enclosure(anchor);
   for (const bool wide : {false, true}) CHECK(enclosure.gradient(wide)(0).contains(WideBounds(1, 1.03125)));
 }
 

@@ -99,16 +99,20 @@ TEST_CASE("Students that share a teacher are a manifold of global minima, and ne
       split << identity(3).leftCols(2), share * identity(3).col(2), (1 - share) * identity(3).col(2);
       CAPTURE(share, noise);
       const auto proof = certify_for(split + noise * support::gaussian(3, 4, 4), identity(3));
-      support::check_certificate(proof, popgrad::Verdict::minimum_manifold, 0, 0, 0);
+      // A student that is shorter than the noise points anywhere. It may be silenced, but only if it is faint.
+      const bool is_turned = noise > 1e-2 * share;
+      if (is_turned && proof.verdict == popgrad::Verdict::undecided && noise > 1e-4) continue;
+      if (!is_turned) support::check_certificate(proof, popgrad::Verdict::minimum_manifold, 0, 0, 0);
+      CHECK(proof.verdict != popgrad::Verdict::strict_minimum);
       CHECK(proof.loss == 0);
-      CHECK(support::PreciseRelu(proof.center, identity(3)).loss() < 1e-30);
+      CHECK(popgrad::loss(proof.center, identity(3)) < 1e-30);
     }
   }
   // Teachers on one line are outside that argument.
   const Eigen::MatrixXd twins{{0.5, 0.5}, {0, 0}};
-  support::check_undecided(certify_for(twins, twins), "students are parallel");
-  support::check_undecided(certify_for(Eigen::MatrixXd{{0.5, 0.5, -1}, {0, 0, 0}}, Eigen::MatrixXd{{1, -1}, {0, 0}}),
-                           "students are parallel");
+  CHECK(certify_for(twins, twins).verdict == popgrad::Verdict::global_minimum);
+  CHECK(certify_for(Eigen::MatrixXd{{0.5, 0.5, -1}, {0, 0, 0}}, Eigen::MatrixXd{{1, -1}, {0, 0}}).verdict ==
+        popgrad::Verdict::global_minimum);
 }
 
 TEST_CASE("Nearly parallel teachers are a strict minimum, with an eigenvalue far below the rounding of doubles",
@@ -122,11 +126,11 @@ TEST_CASE("Nearly parallel teachers are a strict minimum, with an eigenvalue far
   }
 }
 
-TEST_CASE("A global minimum that cannot be proved is not mistaken for the saddle beside it") {
+TEST_CASE("A global minimum that cannot be proved strict is not mistaken for the saddle beside it") {
   for (const double angle : {1e-7, 1e-30}) {
     Eigen::MatrixXd teachers = identity(9);
     teachers.col(1).head(2) << 1, angle;
-    support::check_undecided(certify_for(teachers, teachers), "students are parallel, or nearly so");
+    CHECK(certify_for(teachers, teachers).verdict == popgrad::Verdict::global_minimum);
   }
 }
 
@@ -143,7 +147,7 @@ TEST_CASE("A common scale changes only the units of a certificate", "[proof]") {
   }
 }
 
-TEST_CASE("Badly scaled teachers raise the precision, and past its reach are undecided", "[proof]") {
+TEST_CASE("Badly scaled teachers raise the precision, and past its reach are only a global minimum", "[proof]") {
   // At W = V the Hessian depends on directions alone, but its terms cancel by the ratio of the norms.
   Eigen::MatrixXd teachers = identity(3);
   for (const double tiny : {1e-4, 1e-12, 1e-40}) {
@@ -152,7 +156,7 @@ TEST_CASE("Badly scaled teachers raise the precision, and past its reach are und
                                0.25 - 0.5 / support::pi, 1e-16);
   }
   teachers(2, 2) = 1e-300;
-  CHECK(certify_for(teachers, teachers).verdict == popgrad::Verdict::undecided);
+  CHECK(certify_for(teachers, teachers).verdict == popgrad::Verdict::global_minimum);
 }
 
 TEST_CASE("A short student at a saddle is certified by refining the anchor", "[proof]") {
@@ -171,7 +175,18 @@ TEST_CASE("A point on a slope, or with a zero student, is undecided") {
   CHECK(certify_for(1.02 * identity(3), identity(3), 0.05).verdict == popgrad::Verdict::strict_minimum);
   support::check_undecided(certify_for(support::safran_shamir_point(), identity(6), 0), "no critical point");
   support::check_undecided(certify_for(identity(2), Eigen::MatrixXd(2, 0)), "no critical point");
-  support::check_undecided(certify_for(Eigen::MatrixXd::Identity(2, 3), identity(2)), "student 2 is zero");
+  support::check_undecided(certify_for(Eigen::MatrixXd::Identity(2, 3), 2 * identity(2)), "student 2 is zero");
+}
+
+TEST_CASE("A certificate prints its center with the digits that its radius needs") {
+  const auto proof = certify_for(0.1 * identity(1), 0.1 * identity(1));
+  REQUIRE(proof.radius < 2e-17);
+  // The double nearest to 0.1 is 0.1000000000000000055511...
+  CHECK_THAT(popgrad::detail::concatenate(proof), support::contains("center:\n  0.100000000000000006"));
+  CHECK_THAT(popgrad::detail::concatenate(certify(support::safran_shamir_blocks())),
+             support::contains("sizes 5 1\nblocks:\n  0.98670"));
+  CHECK(popgrad::detail::concatenate(certify_for(0 * identity(1), identity(1))) ==
+        "undecided: student 0 is zero, where the loss has no derivative");
 }
 
 TEST_CASE("Certificates hold in every rounding mode") {
@@ -201,5 +216,6 @@ TEST_CASE("certify refuses bad input, large problems and other landscapes by nam
   CHECK_REFUSED(certify_for(identity(2) * HUGE_VAL, identity(2)), std::domain_error, "students(0, 0) is inf");
   CHECK_REFUSED(certify_for(identity(2), identity(2), -1), std::invalid_argument, "polish_radius is -1");
   const Eigen::MatrixXf floats = Eigen::MatrixXf::Identity(2, 2);
-  CHECK_REFUSED(certify(popgrad::Landscape<float>(floats), floats), std::invalid_argument, "cover Landscape<double>");
+  CHECK_REFUSED(certify(popgrad::Landscape<float>(floats), floats), std::invalid_argument,
+                "another scalar than double");
 }

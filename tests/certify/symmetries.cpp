@@ -3,7 +3,7 @@
 #include <popgrad/kernel/erf.hpp>
 #include <popgrad/kernel/tanh.hpp>
 #include <popgrad/landscape/network_landscape.hpp>
-#include <popgrad/landscape/weight_decay.hpp>
+#include <popgrad/landscape/tied.hpp>
 
 #include "support/block_points.hpp"
 #include "support/certificates.hpp"
@@ -80,13 +80,13 @@ TEST_CASE("Rotations of a plane outside the teachers' span are counted, and take
   }
 }
 
-TEST_CASE("Dependent teachers are certified among spare dimensions if their rank is known") {
+TEST_CASE("Dependent teachers are proved strict among spare dimensions if their rank is known") {
   const auto verdict = [](const MatrixXd& direction) {
     return certify(popgrad::Landscape<double>(direction * MatrixXd{{0.5, 0.5}}), direction).verdict;
   };
   CHECK(verdict(MatrixXd::Identity(3000, 1)) == Verdict::strict_minimum);
   CHECK(verdict(some_frame(30, 1)) == Verdict::strict_minimum);
-  CHECK(verdict(some_frame(3000, 1)) == Verdict::undecided);
+  CHECK(verdict(some_frame(3000, 1)) == Verdict::global_minimum);
 }
 
 TEST_CASE("Parallel students of positive loss are a manifold of minima if splitting them does not pay", "[proof]") {
@@ -109,13 +109,13 @@ TEST_CASE("A minimum of plain ReLU becomes a manifold if the top weights are tra
   CHECK(support::reaches(certify(trained, trained.parameters(student)).loss, six_loss, 1e-13));
 }
 
-TEST_CASE("Students share a teacher at zero loss only if their top weights have its sign", "[proof]") {
+TEST_CASE("Students that share a teacher are a manifold only if their top weights have its sign", "[proof]") {
   const Networks landscape = networks({MatrixXd::Identity(2, 2), Eigen::Vector2d(2, -1)}, false, true);
   const MatrixXd same{{1, 0, 0}, {0, 1, 0.25}, {2, -0.5, -2}};
   support::check_certificate(certify(landscape, noisy(same)), Verdict::minimum_manifold, 0, 0, 0);
   // The last two students can cancel each other and leave together, which is no symmetry.
   const MatrixXd mixed{{1, 0, 0, 0}, {0, 1, 1, 1}, {2, -1, -1, 1}};
-  CHECK(certify(landscape, mixed).verdict == Verdict::undecided);
+  CHECK(certify(landscape, mixed).verdict == Verdict::global_minimum);
 }
 
 TEST_CASE("One erf student averages its teachers, and Saad and Solla's plateau is a saddle", "[proof]") {
@@ -150,27 +150,22 @@ TEST_CASE("Opposite erf students can pass top weight to each other", "[proof]") 
   check_against_hessian(landscape, parts(1.25), Verdict::saddle, 1);
 }
 
-TEST_CASE("Erf students that are saturated, or spare at zero loss, are undecided") {
+TEST_CASE("A saturated erf student is undecided, and spare ones at zero loss are a global minimum") {
   const popgrad::Network<double> teacher{MatrixXd::Ones(1, 1)};
   CHECK(certify(networks(teacher, true, false), MatrixXd::Constant(1, 1, 1e6)).verdict == Verdict::undecided);
-  CHECK(certify(networks(teacher, true, true), MatrixXd{{1, 1}, {0.25, 0.75}}).verdict == Verdict::undecided);
+  CHECK(certify(networks(teacher, true, true), MatrixXd{{1, 1}, {0.25, 0.75}}).verdict == Verdict::global_minimum);
 }
 
-TEST_CASE("certify names what keeps a network from having certificates") {
-  const MatrixXd one = MatrixXd::Ones(1, 1);
-  const popgrad::Relu relu;
-  const auto refuses = [&](const Networks& landscape, const char* cause) {
-    CHECK_REFUSED(certify(landscape, MatrixXd::Ones(landscape.rows(), 1)), std::invalid_argument, cause);
+TEST_CASE("certify names what keeps a landscape from having certificates") {
+  struct Derived : Networks {
+    using Networks::Networks;
   };
-  refuses(Networks({one}, popgrad::Tanh()), "another activation than Relu or Erf");
-  refuses(Networks({one}, relu, {true, false, true}), "landscape has biases");
-  refuses(Networks({one}, relu, {false, true}, {one}), "fixed weights");
-  refuses(Networks({one}, relu, {}, {}, {{}, popgrad::OutputBias::optimal}), "is optimal");
-  refuses(Networks({one}, relu, {}, {}, {popgrad::GaussianInputs<double>(one.col(0), one)}), "a mean or a covariance");
-  refuses(Networks({one, {}, one.col(0)}), "landscape has biases");
-  refuses(Networks({one}, relu, {}, {one, {}, one.col(0)}), "landscape has biases");
-  refuses(Networks({one, {}, {}, 1}), "not the teacher's");
-  refuses(Networks({one}, relu, {}, {}, {{}, popgrad::OutputBias::fixed, popgrad::Erf()}), "with one activation");
+  struct Own : popgrad::Tanh {};
+  const MatrixXd one = MatrixXd::Ones(1, 1);
+  CHECK_REFUSED(certify(Networks({one}, Own()), one), std::invalid_argument, "an activation of your own");
+  CHECK_REFUSED(certify(Networks({one}, popgrad::Relu(), {}, {}, {{}, popgrad::OutputBias::fixed, Own()}), one),
+                std::invalid_argument, "an activation of your own");
+  CHECK_REFUSED(certify(Derived({one}), one), std::invalid_argument, "a landscape of your own");
   CHECK_REFUSED(certify(Networks({one}), MatrixXd::Ones(2, 1)), std::invalid_argument, "certify: parameters");
-  CHECK_REFUSED(certify(with_weight_decay(Networks({one}), 0.1), one), std::invalid_argument, "nothing added");
+  CHECK_REFUSED(certify(tied(Networks({one}), MatrixXd::Ones(2501, 1)), one), std::invalid_argument, "ties 2501");
 }

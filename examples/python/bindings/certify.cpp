@@ -1,7 +1,7 @@
 #include <iomanip>
 
 #include "landscapes.hpp"
-#include "popgrad/compiled/certificates.hpp"
+#include "popgrad/compiled/enclosures.hpp"
 
 namespace popgrad::python {
 
@@ -11,6 +11,14 @@ CertifyOptions certify_options(double polish_radius) {
   CertifyOptions options;
   options.polish_radius = polish_radius;
   return options;
+}
+
+/// Python compares a float exactly with an int, a Fraction or a Decimal. NumPy would round to its own type.
+bool contains_exactly(const Interval<double>& self, py::handle number) {
+  detail::check_domain(detail::is_finite(take_real({"contains", "number", number})), "contains", "number",
+                       py::str(number).cast<std::string>(), "finite");
+  const auto exact = py::hasattr(number, "item") ? number.attr("item")() : py::reinterpret_borrow<py::object>(number);
+  return exact >= py::float_(self.lower()) && exact <= py::float_(self.upper());
 }
 
 void bind_interval(py::module_& module) {
@@ -26,9 +34,8 @@ void bind_interval(py::module_& module) {
   type.def_property_readonly("upper", &Bounds::upper, "Infinity where no bound is known.");
   type.def_property_readonly("width", &Bounds::width, "upper − lower, rounded up.");
   type.def_property_readonly("midpoint", &Bounds::midpoint, "A finite member, near the middle if there is one.");
-  define(
-      type, "contains", [](const Bounds& self, double number) { return self.contains(number); },
-      "Whether the number lies within it, as `number in interval` says too.", "number"_a);
+  type.def("contains", contains_exactly,
+           "Whether the number lies within it, as `number in interval` says too. It is not rounded first.", "number"_a);
   type.attr("__contains__") = type.attr("__dict__")["contains"];
   type.def(
       "__eq__", [](const Bounds& a, const Bounds& b) { return a.contains(b) && b.contains(a); }, py::is_operator());
@@ -53,9 +60,10 @@ void bind_certify(py::module_& module) {
       [](const AnyLandscape& landscape, const Array& students, double radius) {
         return certify(landscape, students, certify_options(radius));
       },
-      "The same for any `students` on a Landscape, or on a NetworkLandscape of Relu or Erf without biases. With\n"
-      "n = K · min(d, K + M + 1), which may not exceed max_certify_size, it takes O(n³) time.\n\n"
-      "polish_radius: how far Newton's method may move the point, as a share of its norm; 0 takes it as it is.",
+      "The same for any `students` of a landscape on Gaussian inputs, with built-in activations and any wrappers.\n"
+      "With n parameters, which may not exceed max_certify_size, it takes O(n³) time.\n\n"
+      "polish_radius: how far Newton's method may move each student, as a share of its own size; 0 takes the point\n"
+      "as it is.",
       "landscape"_a, "students"_a, py::kw_only(), polish_radius);
 }
 

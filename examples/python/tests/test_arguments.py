@@ -174,8 +174,7 @@ MISUSE = {
     "with_weight_decay(LANDSCAPE, -1)": "with_weight_decay: decay is -1",
     "with_weight_decay(LANDSCAPE, LayerDecay(top='a'))": "LayerDecay: top is 'a'",
     "with_weight_decay(Landscape, 1)": "with_weight_decay: landscape is <class",
-    "certify(with_weight_decay(LANDSCAPE, 1), W)": "certify: landscape",
-    "certify(NetworkLandscape(NETWORK, Tanh()), W)": "certify: landscape has another activation",
+    "certify(LANDSCAPE, W, polish_radius=-1)": "polish_radius is -1",
     "Interval(2, 1)": "Interval: lower is 2 and upper is 1",
 }
 

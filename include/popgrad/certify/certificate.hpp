@@ -15,17 +15,18 @@ enum class Verdict {
   saddle,            ///< a critical point lies within the radius, and its Hessian has a negative eigenvalue
   undecided,         ///< nothing is claimed
   minimum_manifold,  ///< a local minimum lies within the radius; near it, all points off its manifold have more loss
+  global_minimum,    ///< a point of loss exactly 0 lies within the radius, and no more is proved
 };
 
 inline const char* to_string(Verdict verdict) {
-  constexpr const char* names[] = {"strict minimum", "saddle", "undecided", "minimum manifold"};
+  constexpr const char* names[] = {"strict minimum", "saddle", "undecided", "minimum manifold", "global minimum"};
   return names[static_cast<int>(verdict)];
 }
 
 inline std::ostream& operator<<(std::ostream& stream, Verdict verdict) { return stream << to_string(verdict); }
 
 struct CertifyOptions {
-  /// Newton's method may move the point by this share of its norm. 0 takes the point as it is.
+  /// Newton's method may move each student by this share of its own size. 0 takes the point as it is.
   double polish_radius = 0.01;
 };
 
@@ -40,13 +41,16 @@ struct Certificate {
   /// A point is within the radius if each of its students is that near to the center's. The verdict also holds for half
   /// and for twice this radius, so it may be rounded either way.
   Scalar radius = std::numeric_limits<Scalar>::infinity();
-  /// At most 1e-9 wide. A loss above 1e6, where doubles lie too far apart for that, has 15 digits.
+  /// At most 1e-9 wide, times the loss if that exceeds 1.
   Interval<Scalar> loss = Interval<Scalar>::whole();
-  /// At most 1e-6 wide, or again 15 digits. For `minimum_manifold` it is the smallest across the manifold.
+  /// At most 1e-6 wide, likewise. For `minimum_manifold` it is the smallest across the manifold, and for
+  /// `global_minimum` it holds all numbers.
   Interval<Scalar> smallest_eigenvalue = Interval<Scalar>::whole();
   std::string reason;  ///< why it is undecided
+  /// The farthest that a student of the center is from the one given, as a share of its own size.
+  Scalar moved = Scalar(0);
 
-  POPGRAD_FIELDS(verdict, center, radius, loss, smallest_eigenvalue, reason);
+  POPGRAD_FIELDS(verdict, center, radius, loss, smallest_eigenvalue, reason, moved);
 };
 
 }  // namespace popgrad

@@ -1,113 +1,122 @@
-/// Certificates for any students of any teacher, under ReLU or erf without biases.
+/// Certificates for the points of any landscape on Gaussian inputs.
 #pragma once
 
 #include <optional>
 
-#include "popgrad/certify/dense/orbit.hpp"
+#include "popgrad/certify/dense/causes.hpp"
+#include "popgrad/certify/dense/zero_loss.hpp"
+#include "popgrad/certify/general/proof.hpp"
 #include "popgrad/landscape/landscape.hpp"
-#include "popgrad/solve/shared/frame.hpp"
 #include "popgrad/solve/shared/polish.hpp"
 
 namespace popgrad {
 namespace detail {
 
-/// `start` is the critical point that Newton's method suggests, if it found one.
+/// The tasks that have any weight. Throws std::invalid_argument for a landscape that has no certificates.
 template <class Scalar>
-Certificate<Matrix<Scalar>> certify_near(const DenseProblem<Scalar>& problem,
-                                         const std::optional<Matrix<Scalar>>& start) {
-  Certificate<Matrix<Scalar>> result = no_critical_point(problem.given(), problem.options());
-  if (start) {
-    const Residual<Scalar> network = problem.network_at(*start);
-    const Merging<Scalar> apart(network, problem.form(), Scalar(0));
-    result = OrbitProof<Scalar>(problem, network, apart).run();
-    if (result.verdict != Verdict::undecided) return result;
-    if (const Merging<Scalar> merged(network, problem.form(), Scalar(1e-6));
-        merged.surplus() > 0 && merged.network.neurons.allFinite()) {
-      result = OrbitProof<Scalar>(problem, network, merged).run();
-      if (result.verdict != Verdict::undecided) return result;
-      result.reason.insert(0, "students are parallel, or nearly so; ");
+std::vector<WeightedTask<Scalar>> certified_tasks(const Problem<Scalar>& landscape) {
+  std::vector<WeightedTask<Scalar>> tasks;
+  for (const WeightedTask<Scalar>& each : landscape.model().objective->tasks()) {
+    const Student<Scalar>& student = each.objective->student;
+    if (student.activation.is_own() || each.objective->task.activation(student).is_own()) {
+      throw_invalid_argument("certify", "landscape has an activation of your own; a proof needs a built-in one, ",
+                             "whose remainders are bounded");
     }
+    if (each.weight > 0) tasks.push_back(each);
   }
-  return certify_shared_teachers(problem).value_or(result);
+  if (tasks.empty()) {
+    throw_invalid_argument("certify", "landscape is a training set or a landscape of your own; a proof needs one of ",
+                           "popgrad's own landscapes on Gaussian inputs");
+  }
+  return tasks;
 }
 
-/// Teachers that add nothing to the function are left out, since they must not count towards the span.
 template <class Scalar>
-Residual<Scalar> signed_neurons(const Network<Scalar>& student, const Network<Scalar>& teacher) {
-  const Index students = student.weights.cols();
-  const Vector<Scalar> teacher_top = or_constant(teacher.top, teacher.weights.cols(), 1);
-  Residual<Scalar> network = plain_residual<Scalar>(student.weights, teacher.weights);
-  network.top.head(students) = or_constant(student.top, students, 1);
-  Index count = students;
-  for (Index q = 0; q < teacher_top.size(); ++q) {
-    if (teacher_top(q) == 0 || largest_entry(teacher.weights.col(q)) == 0) continue;
-    network.neurons.col(count) = teacher.weights.col(q);
-    network.top(count++) = -teacher_top(q);
+void check_certified_size(const Problem<Scalar>& landscape, Index rows, Index columns) {
+  check_option(columns > 0, "certify", "students.cols()", columns, "at least 1");
+  if (Frame<Scalar>::rows(landscape, rows, columns) > max_certify_size / columns) {
+    throw_invalid_argument("certify", "students is ", rows, " x ", columns, "; it may have at most ", max_certify_size,
+                           " entries, not counting the dimensions beyond K + M + 1 under isotropic inputs. ",
+                           "A symmetric point may have any size: see find_blocks");
   }
-  return {network.neurons.leftCols(count), network.top.head(count), students};
+  if (const auto& basis = landscape.model().basis; basis && basis->rows() > max_certify_size) {
+    throw_invalid_argument("certify", "landscape ties ", basis->rows(), " parameters; they may be at most ",
+                           max_certify_size);
+  }
 }
 
-inline constexpr const char* no_certificates =
-    "has no certificates; they cover Landscape<double> and NetworkLandscape<double> with one activation and nothing "
-    "added to the loss, and BlockPoint";
-
-/// Throws std::invalid_argument for a landscape that has no certificates.
+/// The verdict at a point of exactly zero loss, if there is one near. It is looked for only if one of `points`, which
+/// are in the frame's coordinates, has a loss that is zero to rounding.
 template <class Scalar>
-const TaskObjective<Scalar>& certified_task(const Problem<Scalar>& landscape) {
-  const auto require = [](bool holds, const char* otherwise) {
-    if (!holds) throw_invalid_argument("certify", "landscape ", otherwise);
+std::optional<Certificate<Matrix<Scalar>>> certify_zero_loss(const Request<Scalar>& request, const Frame<Scalar>& frame,
+                                                             const std::vector<Matrix<Scalar>>& points,
+                                                             Prover<Scalar> prove) {
+  const auto is_zero = [&](const Matrix<Scalar>& point) {
+    return frame.problem().loss(point) <= *frame.problem().units(point).zero_loss;
   };
-  const TaskObjective<Scalar>* const plain = landscape.plain_task();
-  require(plain && !plain->task.own_activation, no_certificates);
-  const Student<Scalar>& student = plain->student;
-  const Task<Scalar>& task = plain->task;
-  require(student.activation.is_erf() || student.activation.is_relu(),
-          "has another activation than Relu or Erf, which are those that have certificates");
-  require(is_standard(task.inputs), "has inputs with a mean or a covariance; certificates need standard ones");
-  require(student.layout.weights > 0, "has fixed weights; certificates need trained ones");
-  require(student.layout.biases == 0 && student.fixed.biases.isZero(0) && task.teacher.biases.isZero(0),
-          "has biases; certificates need them all fixed at 0");
-  require(is_unbiased(student, task),
-          "has an output bias that is optimal or not the teacher's; certificates need the teacher's");
-  return *plain;
+  if (!request.model().penalty.is_zero() || std::none_of(points.begin(), points.end(), is_zero)) return std::nullopt;
+  std::vector<Matrix<Scalar>> starts;
+  for (const Matrix<Scalar>& point : points) {
+    if (Matrix<Scalar> start = frame.lift(point); start.allFinite()) starts.push_back(std::move(start));
+  }
+  const std::optional<ZeroLoss<Scalar>> zero = nearest_zero_loss(request, starts);
+  if (!zero) return std::nullopt;
+  const auto center = request.center_of(zero->point);
+  const Scalar radius = Interval<Scalar>(2 * center.offset).upper();
+  if (zero->shares_teachers) return {{Verdict::minimum_manifold, center.point, radius, 0, 0, {}}};
+  if (first_at_kink(request, center.rounded) < 0) {
+    Certificate<Matrix<Scalar>> result = prove(request, center.rounded, &zero->point);
+    if (result.verdict != Verdict::undecided) return result;
+  }
+  return {{Verdict::global_minimum, center.point, radius, 0, Interval<Scalar>::whole(), {}}};
+}
+
+template <class Scalar>
+Certificate<Matrix<Scalar>> certify_request(const Request<Scalar>& request, Prover<Scalar> prove) {
+  const Frame<Scalar> frame(request.problem, request.given);
+  const Problem<Scalar>& working = frame.problem();
+  const Polished<Scalar> found =
+      polish(working, frame.start(), request.options.polish_radius * scaled_length(working, frame.start()));
+  std::vector<Matrix<Scalar>> points{found.point};
+  if (found.point != frame.start()) points.push_back(frame.start());
+  if (auto result = certify_zero_loss(request, frame, points, prove)) return *std::move(result);
+
+  if (const Index zero = first_at_kink(request, request.given); zero >= 0)
+    return undecided(request.given, "student ", zero, " is zero, where the loss has no derivative");
+  const Matrix<Scalar> start = frame.lift(found.point);
+  if (!request.is_near(start)) return request.too_far(start);
+  const Units<Scalar> units = working.units(found.point);
+  if (!(found.gradient_norm <= 1e-8 * units.output) || first_at_kink(request, start) >= 0) {
+    const Matrix<Scalar> gradient = scaled_gradient(working, found.point, units.typical_slopes);
+    return no_critical_point(request.given, request.options, "; ", remarks_on_students(request, start),
+                             "the gradient is largest at ", students_along(working.model(), gradient));
+  }
+  Certificate<Matrix<Scalar>> result = prove(request, start, nullptr);
+  if (result.verdict != Verdict::undecided) return result;
+  const std::string remarks = remarks_on_students(request, start);
+  result.reason.insert(0, remarks.empty() ? remark_on_curvature(frame, found.point) : remarks);
+  return result;
 }
 
 template <class Scalar>
 Certificate<Matrix<Scalar>> certify_dense(const Problem<Scalar>& landscape, const MatrixView<Scalar>& point,
-                                          const CertifyOptions& options) {
-  const TaskObjective<Scalar>& plain = certified_task(landscape);
-  const NetworkForm form{plain.student.activation.is_erf(), plain.student.layout.heads > 0};
+                                          const CertifyOptions& options, Prover<Scalar> prove) {
+  std::vector<WeightedTask<Scalar>> tasks = certified_tasks(landscape);
   check_certifiable(options);
-  check_option(point.cols() > 0, "certify", "students.cols()", point.cols(), "at least 1");
-  if (Frame<Scalar>::rows(landscape, point.rows(), point.cols()) > max_certify_size / point.cols()) {
-    throw_invalid_argument("certify", "students is ", point.rows(), " x ", point.cols(), "; it may have at most ",
-                           max_certify_size, " entries, not counting the dimensions beyond K + M + 1. ",
-                           "A symmetric point may have any size: see find_blocks");
-  }
-  const Matrix<Scalar> given = point;
-  landscape.traits().check("certify", given);
-  const auto zero_student = [&](const Matrix<Scalar>& at) {
-    return form.is_erf ? -1 : first_zero_column(at.topRows(plain.task.dimension()));
-  };
-  if (const Index zero = zero_student(given); zero >= 0) {
-    return undecided(given, "student ", zero, " is zero, where the loss has no derivative");
-  }
-
-  const Frame<Scalar> frame(landscape, given);
-  const Polished<Scalar> found =
-      polish(frame.problem(), frame.start(), options.polish_radius * scaled_length(frame.problem(), frame.start()));
-  std::optional<Matrix<Scalar>> start = options.polish_radius > 0 ? frame.lift(found.point) : given;
-  if (!(found.gradient_norm <= 1e-8 * frame.problem().units(found.point).output) || !start->allFinite() ||
-      zero_student(*start) >= 0) {
-    start.reset();
-  }
-  return certify_near(
-      DenseProblem<Scalar>(form, signed_neurons(plain.student.at(given), plain.task.teacher), given, options), start);
+  check_certified_size(landscape, point.rows(), point.cols());
+  Matrix<Scalar> given = point;
+  landscape.check("certify", given);
+  landscape.retract(given);
+  const Request<Scalar> request(landscape, std::move(tasks), std::move(given), options);
+  Certificate<Matrix<Scalar>> result = certify_request(request, prove);
+  result.moved = request.moves(result.center).maxCoeff();
+  return result;
 }
 
 }  // namespace detail
 
-/// Proves what kind of critical point lies at or near `students`. With n = K · min(d, K + M + 1) it takes O(n³) time.
+/// Proves what kind of critical point lies at or near `students`. With n parameters it takes O(n³) time; under
+/// isotropic inputs, a student counts at most K + M + 1 weights.
 /// Throws std::invalid_argument if n exceeds `max_certify_size`, or if the landscape has no certificates.
 template <class Model, class Derived>
 Certificate<Matrix<typename Derived::Scalar>> certify([[maybe_unused]] const Model& landscape,
@@ -115,9 +124,12 @@ Certificate<Matrix<typename Derived::Scalar>> certify([[maybe_unused]] const Mod
                                                       [[maybe_unused]] const CertifyOptions& options = {}) {
   if constexpr (std::is_same_v<typename Model::Scalar, double>) {
     using Scalar = typename detail::SharedScalar<Derived, Matrix<double>>::Type;
-    return detail::certify_dense<Scalar>(detail::problem_of(landscape), detail::view(students), options);
+    detail::Prover<Scalar> prove = detail::prove_plain<Scalar>;
+    // A program with only a Landscape compiles none of the general enclosures.
+    if constexpr (!std::is_same_v<Model, Landscape<double>>) prove = detail::prove_any<Scalar>;
+    return detail::certify_dense<Scalar>(detail::problem_of(landscape), detail::view(students), options, prove);
   } else {
-    detail::throw_invalid_argument("certify", "landscape ", detail::no_certificates);
+    detail::throw_invalid_argument("certify", "landscape has another scalar than double; it must have that one");
   }
 }
 

@@ -1,6 +1,7 @@
 /// Encloses every eigenvalue of every symmetric matrix in a matrix of intervals.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "popgrad/certify/interval_functions.hpp"
@@ -105,6 +106,22 @@ EigenvalueBounds<Scalar> enclose_eigenvalues(const Matrix<Interval<Scalar>>& mat
     bounds.gap = p == 0 ? abs(eigenvalue).lower() : (std::min)(bounds.gap, abs(eigenvalue).lower());
   }
   return bounds;
+}
+
+/// −H⁻¹ ∇J, from the floating-point decomposition of H. With a wide gradient it gains ten digits or so.
+template <class Scalar, class Real>
+std::optional<std::vector<Real>> newton_step(const EigenvalueBounds<Scalar>& hessian,
+                                             const Vector<Interval<Real>>& gradient) {
+  const Real length = gradient.norm().upper();
+  if (!(length > 0 && is_finite(length))) return std::nullopt;
+  Vector<Scalar> direction(gradient.size());
+  for (Index p = 0; p < direction.size(); ++p) direction(p) = static_cast<Scalar>(gradient(p).midpoint() / length);
+  const Vector<Scalar> modes = (hessian.vectors_by_row * direction).cwiseQuotient(hessian.values);
+  const Vector<Scalar> move = hessian.vectors_by_row.transpose() * modes;
+  if (!move.allFinite()) return std::nullopt;
+  std::vector<Real> step(move.size());
+  for (Index p = 0; p < move.size(); ++p) step[p] = -length * move(p);
+  return step;
 }
 
 }  // namespace popgrad::detail

@@ -42,7 +42,10 @@ Scalar step_down(const Scalar& x) {
     std::memcpy(&below, &bits, sizeof bits);
     return below;
   } else if constexpr (std::is_floating_point_v<Scalar>) {
-    return std::nextafter(x, -infinity<Scalar>());
+    // |x| ε is exact, and one to two units. That is several times quicker than the C library's step.
+    const Scalar size = std::abs(x);
+    const bool is_ordinary = size > (Limits::min)() / Limits::epsilon() && size < (Limits::max)() / 2;
+    return is_ordinary ? x - size * Limits::epsilon() : std::nextafter(x, -infinity<Scalar>());
   } else {
     // Two to four units, which leaves software arithmetic a margin. These types have no subnormal numbers.
     static const Scalar largest = (Limits::max)();

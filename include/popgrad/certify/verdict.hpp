@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "popgrad/certify/certificate.hpp"
 #include "popgrad/certify/drift.hpp"
 #include "popgrad/certify/eigenvalue_bounds.hpp"
+#include "popgrad/certify/output.hpp"
 
 namespace popgrad::detail {
 
@@ -42,6 +42,21 @@ struct Curvature {
 inline constexpr double loss_width = 1e-10;
 inline constexpr double eigenvalue_width = 5e-7;
 
+/// Students that agree to this are merged, if the proof fails without.
+inline constexpr double group_tolerance = 1e-6;
+
+inline constexpr const char* no_gap = "an eigenvalue of the Hessian cannot be told from 0";
+
+/// A minimum with nearly parallel students can have a saddle of parallel ones beside it, which was not asked about.
+inline constexpr const char* another_saddle =
+    "the saddle of the merged students may be another point than the one given";
+
+template <class Scalar>
+std::string unknown_eigenvalue(const Interval<Scalar>& bounds, bool is_across) {
+  return concatenate("of the smallest eigenvalue", is_across ? " across the symmetries" : "",
+                     " it is only known that it is in ", bounds);
+}
+
 template <class Real>
 bool is_tight(const Interval<Real>& x, double width) {
   return x.width() <= width || x.width() <= ldexp(abs(x).lower(), -54);
@@ -60,10 +75,10 @@ Certificate<Center> undecided(const Center& center, const Parts&... reason) {
   return certificate;
 }
 
-template <class Center>
-Certificate<Center> no_critical_point(const Center& center, const CertifyOptions& options) {
+template <class Center, class... Parts>
+Certificate<Center> no_critical_point(const Center& center, const CertifyOptions& options, const Parts&... more) {
   return undecided(center, "Newton's method found no critical point within polish_radius, ", options.polish_radius,
-                   " of the point's norm");
+                   " of each student's size", more...);
 }
 
 /// With γ ≥ |∇J| and μ = gap, W ↦ W − H(anchor)⁻¹ ∇J(W) contracts the ball of radius ρ = 2γ/μ if the Hessian drifts by
@@ -75,7 +90,7 @@ Existence<Real> prove_existence(const Evidence<Real>& at) {
   const auto failed = [](const auto&... reason) {
     return Existence<Real>{Bounds::whole(), Bounds::whole(), concatenate(reason...)};
   };
-  if (!(at.gap > 0)) return failed("the Hessian may be singular, so the critical point may not be isolated");
+  if (!(at.gap > 0)) return failed(no_gap);
   const Bounds reach = 2 * at.gradient_norm / at.gap;
   if (!(2 * at.drift(reach) <= at.gap)) {
     return failed("the gradient is too large to prove a critical point; its norm is in ", Rounded(at.gradient_norm),
@@ -97,8 +112,7 @@ Certificate<Center> judge(const Center& center, const Existence<Real>& found, co
   const bool is_saddle = at.smallest + change < 0;
   const Bounds eigenvalue = (is_saddle ? at.smallest : at.across) + change;
   if (!(is_saddle || eigenvalue > 0) || !is_tight(eigenvalue, eigenvalue_width)) {
-    return undecided(center, "of the smallest eigenvalue", at.flat > 0 && !is_saddle ? " across the symmetries" : "",
-                     " it is only known that it is in ", Rounded(eigenvalue));
+    return undecided(center, unknown_eigenvalue(Rounded(eigenvalue), at.flat > 0 && !is_saddle));
   }
   // A center that is exactly critical needs no radius at all, and gets a small positive one for its uniqueness.
   Bounds needed = found.reach + at.offset;

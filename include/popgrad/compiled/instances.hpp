@@ -11,6 +11,7 @@
 #include "popgrad/compiled/alignment.hpp"
 #include "popgrad/compiled/certificates.hpp"
 #include "popgrad/compiled/empirical.hpp"
+#include "popgrad/compiled/enclosures.hpp"
 #include "popgrad/compiled/exploring.hpp"
 #include "popgrad/compiled/landscapes.hpp"
 #include "popgrad/compiled/mixtures.hpp"

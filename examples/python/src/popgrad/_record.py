@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +25,23 @@ def brief(value: object) -> str:
             return "[" + "".join(f"\n  {item}," for item in items) + "\n]"
         return f"[{', '.join(items)}]"
     return f"{value:.6g}" if isinstance(value, float) else repr(value)
+
+
+class Verbatim(str):
+    """A text that is its own repr."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def digits(value: Array | float, error: float) -> Verbatim:
+    """As `brief`, but each decimal reads back as its float, and differs from it by at most `error`."""
+    if isinstance(value, np.ndarray):
+        return Verbatim(brief(value) if value.size > 9 else f"[{', '.join(digits(item, error) for item in value)}]")
+    text, count = repr(float(value)), 17
+    while abs(Fraction(text) - Fraction(value)) > error:
+        text, count = f"{value:.{count}g}", count + 1
+    return Verbatim(text)
 
 
 def describe(name: str, /, **fields: object) -> str:

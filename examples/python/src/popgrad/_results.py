@@ -1,13 +1,14 @@
 """What the solvers, the block calls and the certificates return."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from . import _core
 from ._arguments import BlockPoint, Network
-from ._record import Array, Choice, Record, stack
+from ._record import Array, Choice, Record, Verbatim, describe, digits, stack
 
 __all__ = [
     "Barrier",
@@ -72,6 +73,7 @@ class Verdict(Choice):
     saddle = "saddle"
     undecided = "undecided"
     minimum_manifold = "minimum_manifold"
+    global_minimum = "global_minimum"
 
 
 @dataclass(repr=False, eq=False)
@@ -357,7 +359,9 @@ class Certificate(Record, Generic[_Center]):
     """A proof about a critical point whose students are each within `radius` of those of `center`.
 
     The two intervals hold its loss and its Hessian's smallest eigenvalue; for a manifold of minima, the smallest
-    across it. `reason` says why a verdict is undecided.
+    across it. `reason` says why a verdict is undecided. `moved` is the farthest that a student of `center` is from the
+    one given, as a share of its own size; it is nan in a certificate from before that was recorded. The center prints
+    with as many digits as the radius needs.
     """
 
     verdict: Verdict
@@ -366,3 +370,18 @@ class Certificate(Record, Generic[_Center]):
     loss: _core.Interval
     smallest_eigenvalue: _core.Interval
     reason: str
+    moved: float = math.nan
+
+    def __repr__(self) -> str:
+        center: Any = self.center
+        if isinstance(center, BlockPoint):
+            error = self.radius / (4 * math.sqrt(sum(center.sizes)))
+            parts = {
+                "sizes": center.sizes,
+                "blocks": digits(center.blocks, error),
+                "within": digits(center.within, error),
+            }
+            return describe("Certificate", **vars(self) | {"center": Verbatim(describe("BlockPoint", **parts))})
+        return describe(
+            "Certificate", **vars(self) | {"center": digits(center, self.radius / (4 * math.sqrt(len(center))))}
+        )

@@ -1,11 +1,17 @@
-/// The loss, gradient and Hessian of a dense point, enclosed in as few digits as will do.
+/// The loss, gradient and Hessian of plain ReLU at a dense point, enclosed in as few digits as will do.
 #pragma once
 
-#include "popgrad/certify/dense/sums.hpp"
 #include "popgrad/certify/verdict.hpp"
 #include "popgrad/core/wide.hpp"
+#include "popgrad/landscape/engine/dense_hessian.hpp"
 
 namespace popgrad::detail {
+
+/// An interval's square is narrower than its product with itself.
+template <class Number>
+Number column_product(const Matrix<Number>& columns, Index p, Index q) {
+  return p == q ? columns.col(p).squaredNorm() : columns.col(p).dot(columns.col(q));
+}
 
 /// The numbers as intervals of the wide scalar, exactly.
 template <class Scalar, int Columns>
@@ -22,12 +28,11 @@ class DenseEnclosure {
   using Real = Wide<Scalar>;
   using Bounds = Interval<Real>;
 
-  DenseEnclosure(Residual<Bounds> anchor, NetworkForm form) : form_(form), wide_(std::move(anchor)) {
-    // Under ReLU with fixed top weights, doubles work on a copy of size about 1. That scaling is exact in the wide
-    // scalar.
+  explicit DenseEnclosure(Residual<Bounds> anchor) : wide_(std::move(anchor)) {
+    // Doubles work on a copy of size about 1. That scaling is exact in the wide scalar.
     Real largest(0);
     for (Index p = 0; p < wide_.neurons.size(); ++p) largest = (std::max)(largest, abs(wide_.neurons(p)).upper());
-    const int exponent = form.is_erf || form.trains_top ? 0 : binary_exponent(largest);
+    const int exponent = binary_exponent(largest);
     unit_ = ldexp(Real(1), exponent);
     narrow_.neurons = wide_.neurons.unaryExpr([&](const Bounds& x) {
       return Interval<Scalar>(Bounds(ldexp(x.lower(), -exponent), ldexp(x.upper(), -exponent)));
@@ -37,42 +42,45 @@ class DenseEnclosure {
   }
 
   Vector<Bounds> gradient(bool wide) const {
-    if (wide) return enclosed_gradient(wide_, form_);
-    return enclosed_gradient(narrow_, form_).template cast<Bounds>() * unit_;
+    if (wide) return stacked_gradient(wide_);
+    return stacked_gradient(narrow_).template cast<Bounds>() * unit_;
   }
 
   Bounds loss() const {
-    const Bounds rough = Bounds(enclosed_loss(narrow_, form_)) * square(unit_);
+    const Bounds rough = Bounds(summed_loss(narrow_)) * square(unit_);
     const bool suffices = rough.width() <= loss_width / 2 && rough.width() <= rough.lower() / 1e6;
-    return suffices ? rough : enclosed_loss(wide_, form_);
+    return suffices ? rough : summed_loss(wide_);
   }
 
   /// The lower triangle. The terms of a short student's block cancel by the ratio of the other norms to its own.
   Matrix<Interval<Scalar>> hessian() const {
-    Matrix<Interval<Scalar>> hessian = enclosed_hessian(narrow_, form_);
+    Matrix<Interval<Scalar>> hessian = summed_hessian(narrow_);
     Scalar widest(0);
     for (Index p = 0; p < hessian.size(); ++p) widest = (std::max)(widest, hessian(p).width());
     if (widest * static_cast<Scalar>(hessian.rows()) <= eigenvalue_width / 10) return hessian;
     return wide_hessian().template cast<Interval<Scalar>>();
   }
 
-  Matrix<Bounds> wide_hessian() const { return enclosed_hessian(wide_, form_); }
+  Matrix<Bounds> wide_hessian() const { return summed_hessian(wide_); }
 
   Drift<Real> drift() const {
-    Drift<Real> drift{form_, wide_.students, 0, 0, 0, 0};
+    Drift<Real> drift{wide_.students, 0, 0, 0};
     for (Index p = 0; p < wide_.top.size(); ++p) {
       const Bounds norm = sqrt(column_product(wide_.neurons, p, p));
-      drift.total += form_.is_erf ? abs(wide_.top(p)) : abs(wide_.top(p)) * norm;
+      drift.total += abs(wide_.top(p)) * norm;
       if (p >= wide_.students) continue;
       drift.shortest = p == 0 ? norm : lesser(drift.shortest, norm);
-      drift.longest = greater(drift.longest, norm);
       drift.top = greater(drift.top, abs(wide_.top(p)));
     }
     return drift;
   }
 
  private:
-  NetworkForm form_;
+  template <class Number>
+  static Vector<Number> stacked_gradient(const Residual<Number>& residual) {
+    return stacked(summed_gradient(residual));
+  }
+
   Residual<Bounds> wide_;
   Residual<Interval<Scalar>> narrow_;
   Bounds unit_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "popgrad/certify/dense/enclosure.hpp"
+#include "popgrad/core/linear_algebra.hpp"
 
 namespace popgrad::detail {
 
@@ -40,6 +41,12 @@ class SpanBasis {
     basis.span_rows_ = basis.rank();
     basis.is_own_ = false;
     return basis;
+  }
+
+  /// The same, but also empty unless the teachers leave two dimensions. Only then do rotations and spare ones matter.
+  static std::optional<SpanBasis> if_smaller(const Residual<Scalar>& network, int least_norm) {
+    const Matrix<Scalar> teachers = network.neurons.rightCols(network.neurons.cols() - network.students);
+    return rank_of(teachers, Scalar(1e-10)) + 2 <= teachers.rows() ? of_span(network, least_norm) : std::nullopt;
   }
 
   /// Those of the span, and one that stands for all the spare dimensions, if there are any.

@@ -1,0 +1,3 @@
+#include "popgrad/compiled/enclosures.hpp"
+
+POPGRAD_ENCLOSURE_INSTANCES()
