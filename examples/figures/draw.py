@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 import popgrad
+from branches import specialisation, turning_teacher
 from data import staircase, xor_clusters
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import CenteredNorm, SymLogNorm
@@ -261,6 +262,8 @@ PICTURES = {
         graph_of_minima,
         minimum_from_samples,
         double_descent,
+        turning_teacher,
+        specialisation,
         speed,
     )
 }

@@ -22,10 +22,7 @@ def graph_of_minima(quick: bool) -> Figure:
 
     for place, (end, color) in enumerate(zip(ends[1:], COLORS), 1):
         way = popgrad.barrier(landscape, end.representative, landscape.teachers)
-        lengths = np.cumsum(np.linalg.norm(np.diff(way.path, axis=0, prepend=way.path[:1]), axis=(1, 2)))
-        paths.plot(lengths, way.losses, color=color)
-        tops = [np.argmin(np.linalg.norm(way.path - saddle, axis=(1, 2))) for saddle in way.saddles]
-        paths.plot(lengths[tops], way.losses[tops], "x", color="black")
+        popgrad.plot(way, paths, color=color)
 
         nudge = 1e-3 * popgrad.lowest_modes(landscape, way.saddle, 1).directions[0]
         lower = min(place_below(way.saddle + nudge), place_below(way.saddle - nudge))
@@ -40,7 +37,7 @@ def graph_of_minima(quick: bool) -> Figure:
     graph.set(title="Minima and their barriers", xlabel="runs that end there", ylabel="loss", xlim=(-0.7, None))
     graph.margins(y=0.1)
     graph.legend(loc="lower right")
-    paths.set(title="Paths to the teacher", xlabel="length along the path")
+    paths.set(title="Paths to the teacher", ylabel="")
     return figure
 
 

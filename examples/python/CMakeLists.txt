@@ -61,7 +61,7 @@ endfunction()
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 compile_together(plumbing convert define interpreter module)
 compile_together(landscapes empirical landscape landscapes mixtures networks wrappers)
-compile_together(solvers solve explore check certify symmetry)
+compile_together(solvers solve explore check follow autodiff certify symmetry)
 
 install(TARGETS _core _cpu DESTINATION popgrad)
 install(FILES ${library}/LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -6,9 +6,12 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../setup.sh"
 need eigen boost
 
+# The long tests need PyTorch too.
+torch=()
+[[ " $* " != *" long "* ]] || torch=('pytorch=*=cpu*')
 python=python3
-if ! "$python" -c 'import matplotlib, ml_dtypes, mypy, numpy, pip, pybind11, pytest, scikit_build_core, scipy, tqdm' 2>/dev/null; then
-  python=$(python_env python python=3.12 matplotlib-base ml_dtypes mypy numpy pip pybind11 pytest 'scikit-build-core>=1' scipy tqdm)/bin/python
+if ! "$python" -c "${torch:+import torch; }"'import jax, matplotlib, ml_dtypes, mypy, numpy, pip, pybind11, pytest, scikit_build_core, scipy, tqdm' 2>/dev/null; then
+  python=$(python_env python python=3.12 jax 'jaxlib=*=cpu*' matplotlib-base ml_dtypes mypy numpy pip pybind11 pytest 'scikit-build-core>=1' scipy tqdm "${torch[@]}")/bin/python
 fi
 
 # The build directory stays, so that a second run compiles only what has changed.

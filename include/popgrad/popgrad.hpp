@@ -33,6 +33,7 @@
 #include "popgrad/solve/classify.hpp"
 #include "popgrad/solve/descend.hpp"
 #include "popgrad/solve/flow.hpp"
+#include "popgrad/solve/follow.hpp"
 #include "popgrad/solve/methods.hpp"
 #include "popgrad/solve/modes.hpp"
 #include "popgrad/solve/newton.hpp"

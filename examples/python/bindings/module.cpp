@@ -13,6 +13,8 @@ void bind_theory(py::module_& module);
 void bind_solve(py::module_& module);
 void bind_explore(py::module_& module);
 void bind_check(py::module_& module);
+void bind_follow(py::module_& module);
+void bind_autodiff(py::module_& module);
 void bind_sgd(py::module_& module);
 void bind_certify(py::module_& module);
 
@@ -48,6 +50,8 @@ PYBIND11_MODULE(_core, module) {
   bind_solve(module);
   bind_explore(module);
   bind_check(module);
+  bind_follow(module);
+  bind_autodiff(module);
   bind_sgd(module);
   bind_certify(module);
   explain_wrong_calls();

@@ -31,6 +31,7 @@ def objects() -> dict[str, Any]:
     layers = pg.NetworkLandscape(teacher, pg.Erf(), pg.Trained(top=True, biases=True))
     overlaps = pg.overlaps(w, v)
     census = pg.census(pg.Landscape(np.eye(8)), runs=30, seed=5)
+    stuck = pg.descend(pg.with_weight_decay(pg.Landscape(np.eye(6)), 0.08), pg.to_dense(block)).point
     enums = [pg.Status, pg.Kind, pg.Verdict, pg.OutputBias, pg.Criticality, pg.ConeSide]
     return {
         "arguments": [block, teacher, inputs, pg.GaussianInputs(), pg.Trained(top=True), *activations],
@@ -80,6 +81,8 @@ def objects() -> dict[str, Any]:
             pg.barrier(pg.Landscape(np.eye(6)), pg.to_dense(pg.newton(block).point), np.eye(6), points=9, attempts=1),
         ],
         "check": [pg.check_landscape(landscape, w), *pg.Finding],
+        "branch": [pg.follow(lambda decay: pg.with_weight_decay(pg.Landscape(np.eye(6)), decay), stuck, 0.08, 0.085)],
+        "events": list(pg.EventKind),
         "sgd": [
             overlaps,
             pg.weights_from_overlaps(overlaps),

@@ -13,6 +13,7 @@
 #include "popgrad/compiled/empirical.hpp"
 #include "popgrad/compiled/enclosures.hpp"
 #include "popgrad/compiled/exploring.hpp"
+#include "popgrad/compiled/following.hpp"
 #include "popgrad/compiled/landscapes.hpp"
 #include "popgrad/compiled/mixtures.hpp"
 #include "popgrad/compiled/sgd.hpp"

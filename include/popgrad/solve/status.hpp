@@ -24,11 +24,14 @@ enum class Status {
   unresolved,      ///< the point moves too slowly to be told from the rounding error of the gradient
   no_saddle,       ///< a path between two points has no top, or none that polishes to a saddle of index 1
   unbounded,       ///< the loss keeps falling as some weights leave for infinity
+  turned_back,     ///< a branch passed a fold, and ended on the side that it came from
+  closed_loop,     ///< a branch returned to its start
 };
 
 inline const char* to_string(Status status) {
-  constexpr const char* names[] = {"converged", "reached target", "completed",  "step limit", "diverged", "zero neuron",
-                                   "stopped",   "lost",           "unresolved", "no saddle",  "unbounded"};
+  constexpr const char* names[] = {"converged",   "reached target", "completed",  "step limit", "diverged",
+                                   "zero neuron", "stopped",        "lost",       "unresolved", "no saddle",
+                                   "unbounded",   "turned back",    "closed loop"};
   return names[static_cast<int>(status)];
 }
 

@@ -9,7 +9,8 @@
 
 #include "popgrad/core/fields.hpp"
 #include "popgrad/core/linear_algebra.hpp"
-#include "popgrad/symmetry/reduced.hpp"
+#include "popgrad/solve/follow/continuation.hpp"
+#include "popgrad/symmetry/growing_group.hpp"
 
 namespace popgrad {
 
@@ -63,102 +64,88 @@ struct Family {
 
 namespace detail {
 
+/// The curve of `follow`, from one size of the group to the next. It ends where that size would turn.
 template <class Real>
-struct ContinuationPoint {
-  RealBlockPoint<Real> point;
-  Real smallest_eigenvalue;
-  Index symmetric_negatives = 0;  ///< of the symmetric sector; changes at a fold or a bifurcation
-};
-
-template <class Real>
-ContinuationPoint<Real> continuation_point(const RealBlockPoint<Real>& point) {
-  const BlockBasis<Real> basis(point.sizes);
-  const std::vector<Sector<Real>> sectors = block_hessian(basis, point).sectors();
-  const Vector<Real> symmetric = symmetric_eigenvalues(sectors.front().matrix);
-  ContinuationPoint<Real> found{point, symmetric(0), (symmetric.array() < Real(0)).count()};
-  for (std::size_t s = 1; s < sectors.size(); ++s) {
-    found.smallest_eigenvalue = (std::min)(found.smallest_eigenvalue, symmetric_eigenvalues(sectors[s].matrix)(0));
-  }
-  return found;
-}
-
-/// A predictor and corrector in the size n of one group. It predicts along the secant in 1/n, in which the entries of
-/// the known families are nearly linear.
-template <class Real>
-class Continuation {
+class FamilyPath {
  public:
-  Continuation(const ContinuationPoint<Real>& start, Index group, double max_ratio)
-      : previous_(start), current_(start), group_(group), longest_(std::log(max_ratio)), step_(longest_) {}
+  /// `start` is critical, and the sizes then go towards `goal`.
+  FamilyPath(const RealBlockPoint<Real>& start, Index group, double goal, double max_ratio)
+      : equations_(start.sizes, group),
+        path_(equations_, equations_.joined(start), Real(1e-5), longest()),
+        max_ratio_(max_ratio) {
+    const Vector<Real> at = equations_.joined(start);
+    const Vector<Real> forward = path_.along_parameter() * Real(goal > start.sizes[group] ? -1 : 1);
+    previous_ = current_ = examined(path_.solve(at, forward, forward, Real(1)).value_or(CurvePoint<Real>{at, forward}));
+  }
 
-  const ContinuationPoint<Real>& current() const { return current_; }
-  double size() const { return current_.point.sizes[group_]; }
+  double size() const { return size_of(current_); }
+  const Real& smallest_eigenvalue() const { return current_.smallest_eigenvalue; }
+  RealBlockPoint<Real> point() const { return equations_.point(current_.at); }
 
-  /// Takes one step towards `goal`, the longest that succeeds. False if even a tiny one finds no critical point.
+  /// False if even a tiny step finds no critical point.
   bool step_towards(double goal) {
-    constexpr double shortest = 1e-7;
-    // Across a change of inertia only a short step can be trusted not to have changed branch.
-    constexpr double short_step = 1e-3;
-    const double left = std::log(goal / size());
-    while (true) {
-      const double step = (std::min)(step_, std::abs(left));
-      const auto next = correct(step < std::abs(left) ? size() * std::exp(std::copysign(step, left)) : goal);
-      if (next && (step < short_step || next->symmetric_negatives == current_.symmetric_negatives)) {
-        previous_ = std::exchange(current_, *next);
-        step_ = (std::min)(longest_, 2 * step_);
-        return true;
-      }
-      step_ = step / 4;
-      if (step_ < shortest) return false;
-    }
+    const Real bound = Real(1) / Real(std::clamp(goal, size() / max_ratio_, size() * max_ratio_));
+    Node next;
+    const auto accepts = [&](const CurvePoint<Real>& point) {
+      if ((point.rate() > 0) != (current_.rate() > 0)) return false;
+      next = examined(point);
+      // Across a change of inertia only a short step can be trusted not to have changed branch.
+      return next.symmetric_negatives == current_.symmetric_negatives || std::abs(size_of(next) / size() - 1) < 1e-3;
+    };
+    const Real& from = current_.parameter();
+    if (!path_.step(current_, (std::min)(from, bound), (std::max)(from, bound), longest(), accepts)) return false;
+    previous_ = std::exchange(current_, std::move(next));
+    return true;
   }
 
   /// Where the smallest eigenvalue changed its sign in the last step, as a size of the group.
   std::optional<FamilyTurn> last_turn() const {
-    const bool ascending = previous_.point.sizes[group_] < size();
-    const ContinuationPoint<Real>& low = ascending ? previous_ : current_;
-    const ContinuationPoint<Real>& high = ascending ? current_ : previous_;
+    const Node& low = size_of(previous_) < size() ? previous_ : current_;
+    const Node& high = size_of(previous_) < size() ? current_ : previous_;
     if ((excess(low) > 0) == (excess(high) > 0)) return std::nullopt;
     // Newton's method fails between two such points only where the Hessian is singular, which is the root.
     const auto excess_at = [&](double n) {
-      const auto found = correct(n);
-      return found ? excess(*found) : 0.0;
+      const Vector<Real> chord = high.at - low.at;
+      const Real share = (Real(1) / Real(n) - low.parameter()) / (high.parameter() - low.parameter());
+      const auto found = path_.solve(low.at + chord * share, path_.along_parameter(), chord, path_.length(chord));
+      return found ? excess(examined(*found)) : 0.0;
     };
     boost::uintmax_t evaluations = 100;
     const auto bracket =
-        boost::math::tools::toms748_solve(excess_at, low.point.sizes[group_], high.point.sizes[group_], excess(low),
-                                          excess(high), boost::math::tools::eps_tolerance<double>(40), evaluations);
+        boost::math::tools::toms748_solve(excess_at, size_of(low), size_of(high), excess(low), excess(high),
+                                          boost::math::tools::eps_tolerance<double>(40), evaluations);
     return FamilyTurn{(bracket.first + bracket.second) / 2, excess(high) > 0};
   }
 
  private:
-  /// The smallest eigenvalue less a bound on its rounding, so that one that is zero by symmetry keeps its sign.
-  static double excess(const ContinuationPoint<Real>& found) {
-    return static_cast<double>(found.smallest_eigenvalue) - 1e-30;
+  struct Node : CurvePoint<Real> {
+    Real smallest_eigenvalue{};
+    Index symmetric_negatives = 0;  ///< of the symmetric sector; changes at a fold or a bifurcation
+  };
+
+  /// Only `max_ratio` limits a step.
+  static Real longest() { return Real(1e12); }
+
+  static double size_of(const Node& node) { return static_cast<double>(Real(1) / node.parameter()); }
+
+  /// The smallest eigenvalue less a bound on its error, so that one that is zero by symmetry keeps its sign.
+  static double excess(const Node& node) { return static_cast<double>(node.smallest_eigenvalue) - 1e-18; }
+
+  Node examined(const CurvePoint<Real>& found) const {
+    const RealBlockPoint<Real> point = equations_.point(found.at);
+    const std::vector<Sector<Real>> sectors = block_hessian(BlockBasis<Real>(point.sizes), point).sectors();
+    const Vector<Real> symmetric = symmetric_eigenvalues(sectors.front().matrix);
+    Node node{found, symmetric(0), (symmetric.array() < Real(0)).count()};
+    for (std::size_t s = 1; s < sectors.size(); ++s)
+      node.smallest_eigenvalue = (std::min)(node.smallest_eigenvalue, symmetric_eigenvalues(sectors[s].matrix)(0));
+    return node;
   }
 
-  /// The critical point at size n, if one lies much nearer to the prediction than a neuron is long.
-  std::optional<ContinuationPoint<Real>> correct(double n) const {
-    RealBlockPoint<Real> unmoved = current_.point;
-    unmoved.sizes[group_] = n;
-    RealBlockPoint<Real> guess = unmoved;
-    const double before = previous_.point.sizes[group_];
-    if (before != size()) {
-      const Real along = Real(n - size()) / Real(size() - before) * Real(before) / Real(n);
-      guess.blocks += (current_.point.blocks - previous_.point.blocks) * along;
-      guess.within += (current_.point.within - previous_.point.within) * along;
-    }
-    const ReducedLandscape<Real> model(guess.sizes);
-    const Real radius = Real(0.02) + (model.column(guess) - model.column(unmoved)).norm() / 10;
-    const BlockPolished<Real> found = polish_blocks(model, guess, radius);
-    if (!found.is_critical) return std::nullopt;
-    return continuation_point(found.point);
-  }
-
-  ContinuationPoint<Real> previous_;
-  ContinuationPoint<Real> current_;
-  Index group_;
-  double longest_;
-  double step_;
+  GrowingGroup<Real> equations_;
+  Continuation<GrowingGroup<Real>> path_;
+  double max_ratio_;
+  Node previous_;
+  Node current_;
 };
 
 /// Returns the group that changes.
@@ -200,7 +187,8 @@ Family<Scalar> follow_family(const BlockPoint<Scalar>& start, const std::vector<
 
   std::map<double, FamilyMember<Scalar>> reached;
   const auto continue_through = [&](auto width, auto end) {
-    detail::Continuation<Real> path(detail::continuation_point(first.point), group, options.max_ratio);
+    if (width == end) return family.status;
+    detail::FamilyPath<Real> path(first.point, group, *std::prev(end) - others, options.max_ratio);
     for (; width != end; ++width) {
       while (path.size() != *width - others) {
         if (!detail::may_go_on(options.progress, static_cast<double>(reached.size()),
@@ -212,13 +200,14 @@ Family<Scalar> follow_family(const BlockPoint<Scalar>& start, const std::vector<
         family.highest_width = (std::max)(family.highest_width, path.size() + others);
         if (const auto turn = path.last_turn()) family.turns.push_back({turn->width + others, turn->minimum_above});
       }
-      const auto point = detail::cast_point<Scalar>(path.current().point);
+      const detail::RealBlockPoint<Real> exact = detail::polish_blocks(path.point(), 1e-9).point;
+      const auto point = detail::cast_point<Scalar>(exact);
       reached[*width] = {*width,
                          point.sizes,
                          point.blocks,
                          point.within,
-                         detail::rounded_loss<Scalar>(path.current().point),
-                         static_cast<Scalar>(path.current().smallest_eigenvalue)};
+                         detail::rounded_loss<Scalar>(exact),
+                         static_cast<Scalar>(path.smallest_eigenvalue())};
     }
     return family.status;
   };

@@ -74,13 +74,19 @@ struct BlockPolished {
   bool is_critical = false;
 };
 
+/// The share of the gradient's terms that counts as zero.
+template <class Real>
+Real block_tolerance() {
+  return ldexp(Real(1), -std::numeric_limits<Real>::digits * 3 / 4);
+}
+
 /// Newton's method, within `radius` of `start` in the Frobenius norm.
 template <class Real>
 BlockPolished<Real> polish_blocks(const ReducedLandscape<Real>& model, const RealBlockPoint<Real>& start,
                                   const Real& radius) {
   const Matrix<Real> column = model.column(start);
   const Polished<Real> found = polish(model, column, radius);
-  const Real resolution = ldexp(model.units(column).output, -std::numeric_limits<Real>::digits * 3 / 4);
+  const Real resolution = model.units(column).output * block_tolerance<Real>();
   return {found.point == column ? start : model.point(found.point),
           found.gradient_norm <= resolution && is_smooth_at(model, found.point)};
 }

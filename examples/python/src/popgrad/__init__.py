@@ -10,9 +10,12 @@ from importlib.metadata import version as _version
 from . import _cpu  # noqa: F401
 from ._activations import *  # noqa: F403
 from ._arguments import *  # noqa: F403
+from ._autodiff import *  # noqa: F403
+from ._branch_results import *  # noqa: F403
 from ._check_results import *  # noqa: F403
 from ._core import *  # noqa: F403
 from ._methods import *  # noqa: F403
+from ._plot import *  # noqa: F403
 from ._results import *  # noqa: F403
 from ._sgd_results import *  # noqa: F403
 from ._theory_results import *  # noqa: F403

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._activations import CustomActivation, Hermite
 from ._arguments import BlockPoint, CustomLandscape, LayerDecay, LayerRates, Network, OutputBias, Trained
+from ._branch_results import Branch
 from ._check_results import LandscapeCheck
 from ._methods import Adam, GradientDescent, GradientFlow, Momentum, TrustRegion
 from ._record import Array
@@ -382,6 +383,19 @@ def barrier(
     match_neurons: bool = True,
     progress: _Progress = None,
 ) -> Barrier: ...
+def follow(
+    make_landscape: Callable[[float], _Model],
+    point: ArrayLike,
+    start: float,
+    stop: float,
+    direction: ArrayLike | None = None,
+    *,
+    back_to: float | None = None,
+    longest_step: float = 0.02,
+    max_steps: int = 10000,
+    progress: _Progress = None,
+) -> Branch: ...
+def _derivative(landscape: _Model, point: ArrayLike, direction: ArrayLike | None) -> Array: ...
 
 # Block points
 

@@ -50,6 +50,8 @@ class Status(Choice):
     unresolved = "unresolved"
     no_saddle = "no_saddle"
     unbounded = "unbounded"
+    turned_back = "turned_back"
+    closed_loop = "closed_loop"
 
 
 class Kind(Choice):

@@ -1,0 +1,3 @@
+#include "popgrad/compiled/following.hpp"
+
+POPGRAD_FOLLOWING_INSTANCES()
