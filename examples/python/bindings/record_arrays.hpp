@@ -9,6 +9,7 @@ namespace popgrad::python {
 class RecordArrays final : public detail::RecordTable {
  public:
   Status status = Status::completed;
+  std::vector<Index> steps;
 
   double overhead() const override { return 0; }
 
@@ -38,6 +39,7 @@ class RecordArrays final : public detail::RecordTable {
       arguments[field.name] = is_kept ? flat.attr("reshape")(give(field.shape)) : flat;
     }
     arguments["status"] = give(status);
+    arguments["steps"] = give(steps);
     return call(python_class("SgdRuns"), py::tuple(), arguments);
   }
 

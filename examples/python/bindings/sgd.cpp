@@ -95,15 +95,16 @@ void bind_sgd(py::module_& module) {
       [](const AnyLandscape& landscape, const Matrix<double>& point, const std::vector<Index>& steps, double step,
          Index batch, double label_noise, std::optional<Index> dimension, Index runs, Index first_run,
          std::uint64_t seed, int threads, const Control<double, Index>& schedule, bool keep_weights, Watch& progress,
-         const Control<std::vector<double>, Index>& shares, bool keep_overlaps, const std::optional<AnyLandscape>& test) {
+         const Control<std::vector<double>, Index>& shares, bool keep_overlaps,
+         const std::optional<AnyLandscape>& test) {
         detail::check_option(dimension.value_or(1) > 0, "sgd", "dimension", dimension.value_or(1), "positive, or None");
         if (threads == 0 && calls_python(&landscape)) threads = 1;
-        SgdOptions options{
-            step,    batch,       label_noise,  dimension.value_or(0), runs,      first_run,    seed,
-            threads, schedule.at, keep_weights, progress.callback(),   shares.at, keep_overlaps};
+        SgdOptions options{step,    batch,       label_noise,  dimension.value_or(0), runs,      first_run,    seed,
+                           threads, schedule.at, keep_weights, progress.callback(),   shares.at, keep_overlaps};
         if (test)
           options.test = [problem = detail::problem_of(*test)](const Matrix<double>& at) { return problem.loss(at); };
         RecordArrays result;
+        result.steps = steps;
         result.status = detail::simulate_sgd(detail::problem_of(landscape), point, steps, options, result);
         const double total = static_cast<double>(runs) * static_cast<double>(steps.empty() ? 0 : steps.back());
         if (result.status != Status::stopped) progress.finish(total, total);

@@ -5,7 +5,7 @@
 
 namespace popgrad {
 
-/// Each field is indexed by run, then by entry of `steps`. What a run did not reach is NaN.
+/// Each record is indexed by run, then by entry of `steps`. What a run did not reach is NaN.
 struct SgdRuns {
   std::vector<std::vector<double>> loss;         ///< the landscape's own, so without the label noise
   std::vector<std::vector<Matrix<double>>> q;    ///< WᵀW; empty without `keep_overlaps`
@@ -16,8 +16,9 @@ struct SgdRuns {
   Status status = Status::completed;                       ///< or `stopped`, or `diverged` if any run blew up
   std::vector<std::vector<Vector<double>>> task_losses{};  ///< of each task, without its weight or a penalty
   std::vector<std::vector<double>> test_loss{};            ///< empty without `test`
+  std::vector<Index> steps{};                              ///< as given
 
-  POPGRAD_FIELDS(loss, q, r, top, biases, weights, status, task_losses, test_loss);
+  POPGRAD_FIELDS(loss, q, r, top, biases, weights, status, task_losses, test_loss, steps);
 };
 
 /// Runs online SGD from `point`, with fresh Gaussian samples for every step, and records the runs after each number of
@@ -29,6 +30,7 @@ SgdRuns sgd(const Model& landscape, const Eigen::MatrixBase<Derived>& point, con
   detail::RecordLists<SgdRuns> lists;
   lists.result.status =
       detail::simulate_sgd(detail::problem_of(landscape), detail::to_matrix(point), steps, options, lists);
+  lists.result.steps = steps;
   return std::move(lists.result);
 }
 

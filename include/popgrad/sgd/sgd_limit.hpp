@@ -40,8 +40,9 @@ struct SgdLimit {
   Index steps = 0;  ///< of the integrator
   Status status = Status::completed;
   std::vector<Vector<double>> task_losses{};  ///< without their weights, and without weight decay
+  std::vector<double> times{};                ///< as given
 
-  POPGRAD_FIELDS(loss, q, r, top, biases, last_time, steps, status, task_losses);
+  POPGRAD_FIELDS(loss, q, r, top, biases, last_time, steps, status, task_losses, times);
 };
 
 namespace detail {
@@ -79,6 +80,7 @@ class LimitRun {
     result_.last_time = last_time;
     result_.steps = steps;
     result_.status = status;
+    result_.times = times_;
     return std::move(result_);
   }
 

@@ -147,8 +147,13 @@ Classification<Scalar> classify(const Problem<Scalar>& landscape, const Matrix<S
     };
     KinkPoint<Scalar> at = within(options.polish_radius);
     if (around.share(at.point) > Scalar(options.polish_radius)) at = within(0);
-    return {frame.lift(at.point), frame.user_loss(at.loss), frame.user_gradient_norm(at.gradient), at.eigenvalues,
-            at.kind, false, around.share(at.point)};
+    return {frame.lift(at.point),
+            frame.user_loss(at.loss),
+            frame.user_gradient_norm(at.gradient),
+            at.eigenvalues,
+            at.kind,
+            false,
+            around.share(at.point)};
   }
   // Beside a very long neuron, the whole error of a short one is within the rounding of the loss.
   const auto has_zero_loss = [&](const FirstOrder<Scalar>& at) {

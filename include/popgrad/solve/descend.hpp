@@ -37,8 +37,9 @@ struct Descent {
   std::string reason{};                  ///< why it did not converge, if that is known
   std::vector<Scalar> losses{};          ///< one for each of `record_steps`; fewer if it ended before the last
   std::vector<Matrix<Scalar>> points{};  ///< the same
+  std::vector<Index> record_steps{};     ///< those that it reached
 
-  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status, reason, losses, points);
+  POPGRAD_FIELDS(point, loss, gradient_norm, steps, status, reason, losses, points, record_steps);
 };
 
 namespace detail {
@@ -88,6 +89,7 @@ Descent<Scalar> descend(const Problem<Scalar>& landscape, const Matrix<Scalar>& 
         allow_interrupt();
         result.losses.push_back(frame.user_loss(problem.loss(point)));
         result.points.push_back(frame.lift(point));
+        result.record_steps.push_back(*next_record);
       }
       stepper->gradient(problem, point, gradient);
       const Scalar norm = gradient.norm();

@@ -64,8 +64,10 @@ Matrix<Scalar> approach(const Problem<Scalar>& problem, const Matrix<Scalar>& st
 /// coordinates.
 template <class Scalar>
 Newton<Scalar> polish_and_count(const Frame<Scalar>& frame, const Matrix<Scalar>& point, const Scalar& radius) {
+  using std::cbrt;
   const Problem<Scalar>& problem = frame.problem();
-  const FirstOrder<Scalar> at(problem, polish(problem, point, radius).point);
+  // Beside a branch point, a smaller shift lets rounding errors break the symmetry of the point.
+  const FirstOrder<Scalar> at(problem, polish(problem, point, radius, Scalar(cbrt(epsilon<Scalar>()))).point);
   Newton<Scalar> result{at.point, at.loss, frame.user_gradient_norm(at.gradient)};
   const Scalar tolerance = tolerance_or_default<Scalar>(std::nullopt);
   if ((problem.kink_distances(at.point).array() <= at.kink_error()).any()) {

@@ -93,6 +93,7 @@ class Descent(Record):
     reason: str = ""
     losses: Array = field(default_factory=lambda: np.zeros(0))
     points: Array = field(default_factory=lambda: np.zeros((0, 0, 0)))
+    record_steps: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.losses = np.asarray(self.losses, dtype=float)

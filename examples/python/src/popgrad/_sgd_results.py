@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._record import Array, Record
@@ -48,7 +48,7 @@ class _Path(Record):
 
 @dataclass(repr=False, eq=False)
 class SgdLimit(_Path):
-    """The arrays are indexed by time, and are NaN after `last_time`. `steps` are the integrator's.
+    """The arrays are indexed as `times`, and are NaN after `last_time`. `steps` are the integrator's.
 
     `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV. Of a mixture, V holds the
     teachers of all tasks, `top` has an index for the head if there are several, and the last index of `task_losses` is
@@ -59,6 +59,7 @@ class SgdLimit(_Path):
     steps: int
     status: Status
     task_losses: Array = field(default_factory=lambda: np.empty(0))
+    times: Array = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,7 +69,7 @@ class SgdLimit(_Path):
 
 @dataclass(repr=False, eq=False)
 class SgdRuns(_Path):
-    """The arrays are indexed by run, then by time, and are NaN where a run overflowed or was stopped.
+    """The arrays are indexed by run, then by entry of `steps`, and are NaN where a run overflowed or was stopped.
 
     `loss` is the landscape's own, so without the label noise. `q` is WᵀW and `r` is WᵀV. Both are empty without
     `keep_overlaps`, and `weights`, which is W, without `keep_weights`. Of a mixture, V holds the teachers of all tasks,
@@ -80,3 +81,4 @@ class SgdRuns(_Path):
     status: Status
     task_losses: Array = field(default_factory=lambda: np.empty(0))
     test_loss: Array = field(default_factory=lambda: np.empty(0))
+    steps: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))

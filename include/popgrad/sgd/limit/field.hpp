@@ -90,7 +90,7 @@ class OrderParameterField final : public VectorField<Real> {
 
   /// Where some direction is neutral to first order: whether a student that is moved towards a teacher, or away from
   /// it, goes on in that direction.
-  bool is_on_plateau(const Matrix<Real>& y) {
+  bool is_on_plateau(const Matrix<Real>& y) override {
     if (equations_.layout.weights == 0 || implicit_cost() > 4000 || !linearise(y)) return false;
     if (jacobian_.growth_rate() < -unresolved_rate()) return false;
     const Matrix<Real> directions = polar(spectrum_.teachers).directions;

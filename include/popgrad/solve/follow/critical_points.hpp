@@ -9,7 +9,7 @@ namespace popgrad::detail {
 
 /// The Hessian's eigenvalues at a critical point, ascending: `negative` below their error, then `zero` within it.
 template <class Scalar>
-struct Inertia {
+struct Signature {
   Vector<Scalar> eigenvalues;
   Index negative = 0;
   Index zero = 0;
@@ -105,8 +105,8 @@ class CriticalPoints {
   }
 
   /// The directions that leave a constraint are among the zeros.
-  Inertia<Scalar> inertia(const Vector<Scalar>& at) const {
-    Inertia<Scalar> found{symmetric_eigenvalues(jacobian(at), "follow")};
+  Signature<Scalar> inertia(const Vector<Scalar>& at) const {
+    Signature<Scalar> found{symmetric_eigenvalues(jacobian(at), "follow")};
     const Scalar error = FirstOrder<Scalar>(problem(at), point(at)).eigenvalue_error(found.eigenvalues);
     found.negative = (found.eigenvalues.array() < -error).count();
     found.zero = (found.eigenvalues.array() <= error).count() - found.negative;

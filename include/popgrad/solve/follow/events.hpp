@@ -11,7 +11,7 @@ namespace popgrad::detail {
 
 template <class Scalar>
 struct BranchNode : CurvePoint<Scalar> {
-  Inertia<Scalar> inertia;
+  Signature<Scalar> inertia;
 };
 
 template <class Scalar>
@@ -82,7 +82,7 @@ class CrossingSearch {
   }
 
   /// What changes its sign between the two. Where the branch turns and keeps its index, that is ds.
-  Scalar test(const Node& first, const Node& second, const Inertia<Scalar>& inertia,
+  Scalar test(const Node& first, const Node& second, const Signature<Scalar>& inertia,
               const Vector<Scalar>& tangent) const {
     const Index count = crossing_count(first, second);
     if (count == 0) return tangent(tangent.size() - 1) / path_.length(tangent);

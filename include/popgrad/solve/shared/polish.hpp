@@ -26,9 +26,11 @@ struct Polished {
 /// `Model` has the members of a Problem that are called here.
 ///
 /// Symmetry makes the Hessian singular, so it is shifted by |∇J|/S, which keeps the convergence quadratic on a
-/// manifold of critical points, and by a little more so that rounding noise does not drive the point along it.
+/// manifold of critical points, and by a little more so that rounding noise does not drive the point along it. That
+/// addition starts at `caution` if this is larger, and falls while it slows the convergence.
 template <class Model, class Scalar = typename Model::Scalar>
-Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const Scalar& radius) {
+Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const Scalar& radius,
+                        Scalar caution = Scalar(0)) {
   using std::sqrt;
   // A degenerate point is approached at one bit a step.
   constexpr int max_steps = (std::max)(60, std::numeric_limits<Scalar>::digits);
@@ -49,7 +51,8 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
 
   for (int step = 0, futile = 0; step < max_steps && futile < patience && !best.is_at_boundary; ++step) {
     if (best.gradient_norm <= noise || !is_smooth_at(model, point)) break;
-    const Scalar shift = gradient.norm() / units.output + sqrt(epsilon<Scalar>()) / Scalar(10);
+    const Scalar shift =
+        gradient.norm() / units.output + std::max<Scalar>(caution, sqrt(epsilon<Scalar>()) / Scalar(10));
     Matrix<Scalar> move = over_slopes(newton_move(model, point, slopes, gradient, shift), slopes);
 
     const auto stays_near = [&] {
@@ -65,6 +68,7 @@ Polished<Scalar> polish(const Model& model, const Matrix<Scalar>& start, const S
     gradient = over_slopes(gradient, slopes);
 
     const Scalar norm = gradient.norm();
+    if (norm > best.gradient_norm / Scalar(100)) caution /= Scalar(100);
     futile = norm < Scalar(0.9) * best.gradient_norm ? 0 : futile + 1;
     if (norm < best.gradient_norm) best = {point, norm};
     best.is_at_boundary = futile == patience && halvings > 0;
