@@ -284,3 +284,18 @@ def test_verdicts_are_right_or_undecided_on_both_sides_of_a_fold(activation: Any
     assert sorted(np.sign([eigenvalue for _, eigenvalue in decided])) == [-1, -1, 1, 1]
     assert len({np.sign(change) for change, _ in decided}) == 1
     assert min(abs(eigenvalue) for _, eigenvalue in decided) < 1e-4
+
+
+@pytest.mark.parametrize("d", [2, 4])
+def test_verdicts_on_the_sphere_are_right_or_undecided_beside_a_pitchfork(d: int) -> None:
+    # At the overlap m, J = c² (1 − m) + (1 − m²)/2. At m = −1 that is 2c², with the curvature 1 − c².
+    for bits, side in itertools.product([4, 20, 36, 44, 52], [1, 0, -1]):
+        c = 1 + side * 2.0**-bits
+        landscape = pg.on_sphere(NetworkLandscape(Network(np.eye(d, 1)), pg.Hermite([0, c, 0.5])))
+        proof: Any = pg.certify(landscape, -np.eye(d, 1))
+        if proof.verdict == Verdict.undecided:
+            assert side == 0 or bits > 20
+            continue
+        assert side != 0 and proof.verdict == (Verdict.saddle if side > 0 else Verdict.strict_minimum)
+        assert np.linalg.norm(proof.center + np.eye(d, 1)) <= proof.radius / 2
+        assert 2 * Fraction(c) ** 2 in proof.loss and 1 - Fraction(c) ** 2 in proof.smallest_eigenvalue
