@@ -76,7 +76,7 @@ def sgd_forgetting(quick: bool) -> Figure:
     for similarity, color in ((0, GREY), (0.4, ORANGE), (0.9, BLUE)):
         in_time.plot(times, first_loss(similarity), color=color, label=f"similarity {similarity}")
     in_time.set(xlabel="steps / d; the task changes at 200", ylabel="loss on the first task")
-    in_time.legend()
+    in_time.legend(loc=(0.09, 0.62), handlelength=1, fontsize=10)
     similarities = np.linspace(0, 1, 2 if quick else 41)
     at_end.plot(similarities, [first_loss(each)[-1] for each in similarities], color=BLUE)
     at_end.set(xlabel="similarity of the teachers", ylabel="loss on the first task at the end", ylim=(0, None))

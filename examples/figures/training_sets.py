@@ -38,7 +38,9 @@ def double_descent(quick: bool) -> Figure:
     for seed, draw in enumerate(losses):
         features = np.random.default_rng(seed).normal(size=(d, 400)) / np.sqrt(d)
         for width, row in zip(widths, draw):
-            population = popgrad.NetworkLandscape(teacher, trained=trained, student=popgrad.Network(features[:, :width]))
+            population = popgrad.NetworkLandscape(
+                teacher, trained=trained, student=popgrad.Network(features[:, :width])
+            )
             sample = popgrad.sampled(population, n, label_noise=0.2, seed=seed)
             for decay, entry in zip((1e-8, 1e-2), row):
                 ridge = popgrad.with_weight_decay(sample, decay)

@@ -3,6 +3,8 @@ cmake_minimum_required(VERSION 3.25)
 project(popgrad_python LANGUAGES CXX)
 
 option(POPGRAD_NATIVE "Use this CPU's vector instructions. Turn it off for a wheel that must run on others" ON)
+set(POPGRAD_COMPILED_LIBRARY "" CACHE FILEPATH
+    "A popgrad::compiled that is already built from this source for this CPU, to link in place of a new one")
 
 # An sdist carries the library with it.
 set(library ${PROJECT_SOURCE_DIR}/library)
@@ -50,7 +52,12 @@ list(FILTER sources EXCLUDE REGEX "/cpu.cpp$")
 
 # NO_EXTRAS leaves out link-time optimisation, which would only lengthen the build.
 pybind11_add_module(_core NO_EXTRAS ${sources})
-target_link_libraries(_core PRIVATE popgrad::compiled)
+if(POPGRAD_COMPILED_LIBRARY)
+  target_link_libraries(_core PRIVATE ${POPGRAD_COMPILED_LIBRARY} popgrad::popgrad)
+  target_compile_definitions(_core PRIVATE POPGRAD_COMPILED)
+else()
+  target_link_libraries(_core PRIVATE popgrad::compiled)
+endif()
 
 # Files that need the same heavy templates are compiled together, so that each template is instantiated once. A file
 # that is not named here is a unit of its own.

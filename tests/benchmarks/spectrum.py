@@ -26,6 +26,5 @@ def with_popgrad() -> None:
 
 
 for job in (with_popgrad, with_numpy):
-    print(
-        f"{job.__name__}: {min(timeit.repeat(job, timer=time.process_time, number=1, repeat=5)) / steps / runs * 1e6:.1f} µs"
-    )
+    seconds = min(timeit.repeat(job, timer=time.process_time, number=1, repeat=5))
+    print(f"{job.__name__}: {seconds / steps / runs * 1e6:.1f} µs")

@@ -44,8 +44,8 @@ void call_landscapes(const MatrixXd& w) {
   popgrad::hessian(w, w);
   popgrad::hessian_times(w, w, w);
   call_networks({w}, popgrad::Relu(), popgrad::LeakyRelu(), popgrad::Abs(), popgrad::Erf(), popgrad::Gelu(),
-                popgrad::Tanh(), popgrad::Softplus(), popgrad::Polynomial{0, 1}, popgrad::Hermite{0, 1},
-                OwnActivation());
+                popgrad::Tanh(), popgrad::Softplus(), popgrad::Sigmoid(), popgrad::Silu(), popgrad::Polynomial{0, 1},
+                popgrad::Hermite{0, 1}, OwnActivation());
   const popgrad::Landscape<double> plain(w);
   const popgrad::NetworkLandscape<double> networks({w});
   networks.parameters(networks.network(w));
@@ -54,6 +54,14 @@ void call_landscapes(const MatrixXd& w) {
   const popgrad::EmpiricalLandscape<double> set(w, w.col(0));
   set.parameters(set.network(set.x() * set.y()));
   call_members(popgrad::sampled(networks, 5), w);
+  popgrad::sgd(set, w, {1}, {});
+  const auto target = popgrad::polynomial_teacher({{{1, 1}, 1}}, 2);
+  const popgrad::NetworkOptions<double> spectrum{{{}, {}, w.col(0)}};
+  const auto tasks = popgrad::mixture(
+      {networks, popgrad::NetworkLandscape<double>(target.teacher, target.activation, {}, {}, spectrum)});
+  tasks.network(tasks.task_losses(w));
+  call_members(tasks.in_span(w), w);
+  popgrad::certify(tasks, w);
   call_members(popgrad::with_weight_decay(plain, 0.1).in_span(w), w);
   call_members(popgrad::with_weight_decay(plain, {0.1, 0, 0}), w);
   call_members(popgrad::with_learning_rates(plain, {}).in_span(w), w);
@@ -81,6 +89,7 @@ void call_solvers(const popgrad::Landscape<double>& landscape, const MatrixXd& w
   popgrad::newton(landscape, w);
   popgrad::split(landscape, w);
   popgrad::barrier(landscape, w, w);
+  popgrad::follow([&](double decay) { return popgrad::with_weight_decay(landscape, decay); }, w, 0, 1);
   popgrad::certify(landscape, w);
   popgrad::gradient_noise(landscape, w);
   popgrad::sgd(landscape, w, {1}, {});

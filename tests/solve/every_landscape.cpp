@@ -219,7 +219,6 @@ TEST_CASE("The manual's table of calls against landscapes is true") {
   const std::size_t start = page.str().find("| Landscape |");
   REQUIRE(start != std::string::npos);
   const std::string found = table();
-  std::cout << found;
   if (std::getenv("POPGRAD_REWRITE") != nullptr) std::ofstream(path) << page.str().substr(0, start) << found;
   INFO("With POPGRAD_REWRITE=1 in the environment, this test rewrites the table of docs/reference/calls.md.");
   CHECK(page.str().substr(start) == found);

@@ -81,3 +81,11 @@ TEST_CASE("A split and a barrier agree in floats and doubles") {
   CHECK_THAT(pass.height,
              support::WithinAbs(popgrad::barrier(exact_six, spurious, exact_six.teachers(), options).height, 1e-6));
 }
+
+TEST_CASE("follow gives the ridge solution of one neuron in floats") {
+  const popgrad::Landscape<float> one(MatrixXf::Identity(3, 1));
+  const auto decayed = [&](double decay) { return popgrad::with_weight_decay(one, decay); };
+  const auto branch = popgrad::follow(decayed, one.teachers(), 0, 2);
+  CHECK(branch.status == Status::completed);
+  CHECK_THAT(branch.points.back()(0), support::WithinAbs(0.2, 1e-5));
+}

@@ -78,6 +78,21 @@ inline void try_barrier(const AnyLandscape& landscape, const MatrixXd& point) {
   check_loss(landscape, found.saddle, found.height + landscape.loss(point));
 }
 
+/// Whether or not there is a critical point near, what it returns is one.
+inline void try_follow(const AnyLandscape& landscape, const MatrixXd& point) {
+  popgrad::FollowOptions<double> options;
+  options.max_steps = 1;
+  const auto decayed = [&](double decay) { return popgrad::with_weight_decay(landscape, decay); };
+  const auto branch = popgrad::follow(decayed, point, 1, 2, options);
+  CHECK((branch.status != popgrad::Status::completed && !branch.reason.empty()));
+  for (std::size_t n = 0; n < branch.points.size(); ++n)
+    CHECK(decayed(branch.parameters[n]).gradient(branch.points[n]).norm() < 1e-6);
+}
+
+inline void try_sampled(const AnyLandscape& landscape, const MatrixXd& /*point*/) {
+  CHECK(popgrad::sampled(landscape, 5).y().size() == 5);
+}
+
 inline void try_gradient_noise(const AnyLandscape& landscape, const MatrixXd& point) {
   const MatrixXd noise = popgrad::gradient_noise(landscape, point);
   CHECK(Eigen::SelfAdjointEigenSolver<MatrixXd>(noise).eigenvalues()(0) > 0);
@@ -119,7 +134,9 @@ inline std::vector<Call> calls() {
           {"newton", try_newton},
           {"lowest_modes", try_lowest_modes},
           {"barrier", try_barrier},
+          {"follow", try_follow},
           {"split", try_split},
+          {"sampled", try_sampled},
           {"sgd", try_sgd},
           {"gradient_noise", try_gradient_noise},
           {"sgd_limit", try_sgd_limit},

@@ -76,7 +76,9 @@ py::array numbers_of_objects(const Argument& argument, const py::array& objects)
   for (const py::handle item : py::object(objects.attr("flat"))) {
     raise_signals();
     if (!py::isinstance(item, reals)) {
-      argument.refuse("an array of real numbers" + (objects.ndim() > 0 ? ", and has " + short_repr(item) : ""));
+      if (objects.ndim() == 0) argument.refuse("an array of real numbers");
+      const py::ssize_t row = (next - numbers.data()) * objects.shape(0) / objects.size();
+      argument.refuse(detail::concatenate("an array of real numbers, and has ", short_repr(item), " in row ", row));
     }
     *next++ = take_real({argument.function, "an entry of " + argument.name, item});
   }

@@ -299,3 +299,25 @@ def test_verdicts_on_the_sphere_are_right_or_undecided_beside_a_pitchfork(d: int
         assert side != 0 and proof.verdict == (Verdict.saddle if side > 0 else Verdict.strict_minimum)
         assert np.linalg.norm(proof.center + np.eye(d, 1)) <= proof.radius / 2
         assert 2 * Fraction(c) ** 2 in proof.loss and 1 - Fraction(c) ** 2 in proof.smallest_eigenvalue
+
+
+def test_a_constant_ramp_keeps_its_curvature() -> None:
+    """The feature is 2, so the loss is 2a² + a²/4."""
+    student = pg.Network([[0.0]], biases=[2.0])
+    bare = pg.NetworkLandscape(pg.Network([[1.0]], [0.0]), trained=pg.Trained(False, True), student=student)
+    assert 4.5 in pg.certify(pg.with_weight_decay(bare, 0.5), [[0.0]]).smallest_eigenvalue
+
+
+def test_a_point_with_no_free_coordinate_gets_no_false_verdict() -> None:
+    silent = pg.NetworkLandscape(pg.Network(np.eye(2, 1), [0.0]), pg.Gelu())
+    assert pg.certify(pg.with_weight_decay(silent, 0.1), np.zeros((2, 1))).verdict != Verdict.saddle
+    both = pg.NetworkLandscape(pg.Network([[1.0]]), trained=pg.Trained(top=True))
+    assert 0.25 in pg.certify(pg.tied(both, [[1.0], [0.0]]), [[1.0]]).loss
+
+
+def test_a_symmetry_that_is_not_proved_is_named_with_its_students() -> None:
+    teacher, sigma = pg.polynomial_teacher({(1, 1): 1}, 3)
+    landscape = pg.NetworkLandscape(teacher, pg.Hermite([0, 0, 1]), pg.Trained(top=True), teacher_activation=sigma)
+    end = pg.descend(landscape, [[1, 0.5], [0.5, -1], [0, 0], [1, -1]], method=pg.TrustRegion()).point
+    proof = pg.certify(landscape, end)
+    assert proof.verdict == Verdict.undecided and "student" in proof.reason

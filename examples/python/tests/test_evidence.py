@@ -263,3 +263,11 @@ def test_decay_on_a_sphere_frees_no_rescaling() -> None:
     end = popgrad.descend(landscape, [[1, 0], [0, 1], [1, 1]], method=popgrad.TrustRegion())
     assert popgrad.classify(landscape, end.point).eigenvalues[0] > 1e-3
     assert popgrad.check_landscape(landscape, end.point).passed
+
+
+def test_rescaling_a_power_against_its_top_weight_is_a_symmetry() -> None:
+    landscape = NetworkLandscape(Network(np.eye(2), [1, 0.5]), popgrad.Polynomial([0, 0, 0, 1]), BOTH)
+    end = popgrad.descend(landscape, [1, 0.1, 1], method=popgrad.TrustRegion()).point
+    assert popgrad.certify(landscape, end).verdict == popgrad.Verdict.minimum_manifold
+    assert popgrad.classify(landscape, end).kind == Kind.local_minimum
+    assert popgrad.check_landscape(landscape, end).passed

@@ -196,3 +196,10 @@ def test_a_start_far_from_any_critical_point_is_lost_and_bad_arguments_are_refus
     }.items():
         with pytest.raises(ValueError, match=f"follow: {message}"):
             pg.follow(*arguments)
+
+
+def test_a_start_on_a_samples_kink_is_named_as_the_cause() -> None:
+    """The minimum is at (0, 3/2), where the first sample's pre-activation is 0."""
+    samples = pg.EmpiricalLandscape([[1, 0], [1, 1], [0, 1]], [-1, 2, 1])
+    branch = pg.follow(lambda decay: pg.with_weight_decay(samples, decay), [0, 1.5], 0, 0.1)
+    assert branch.status == Status.lost and "on a sample's kink" in branch.reason

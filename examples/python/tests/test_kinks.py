@@ -119,7 +119,9 @@ def test_a_neuron_with_a_top_weight_of_zero_makes_a_saddle_that_trust_region_lea
 def test_the_other_neurons_converge_after_one_has_vanished():
     sample = pg.sampled(NetworkLandscape(Network(np.eye(4, 3)), trained=ALL), 200, 0.3)
     landscape = pg.with_weight_decay(sample, 0.01)
-    ends = [pg.descend(landscape, pg.census_start(landscape, run, students=6), method=TrustRegion()) for run in range(8)]
+    ends = [
+        pg.descend(landscape, pg.census_start(landscape, run, students=6), method=TrustRegion()) for run in range(8)
+    ]
     assert [each.status for each in ends] == [Status.converged] * 8
     assert any(np.linalg.norm(each.point, axis=0).min() < 1e-8 for each in ends)
 
@@ -143,7 +145,9 @@ def test_a_flow_slides_along_a_kink_and_leaves_it_where_the_other_side_falls():
         low, high = ((low + high) / 2, high) if linear((low + high) / 2, start)[0] > 0 else (low, (low + high) / 2)
     run = pg.flow(landscape, start, [2, 1e6], max_steps=5000)
     assert run.status == Status.completed
-    assert_allclose(run.points[0].ravel(), [0, 1.5 + (linear(low, start)[1] - 1.5) * np.exp(2 * (low - 2) / 3)], 0, 1e-9)
+    assert_allclose(
+        run.points[0].ravel(), [0, 1.5 + (linear(low, start)[1] - 1.5) * np.exp(2 * (low - 2) / 3)], 0, 1e-9
+    )
     assert_allclose(run.points[1], CORNER, atol=1e-9)
     assert pg.descend(landscape, start, method=pg.GradientFlow(), max_steps=5000).status == Status.converged
 

@@ -26,6 +26,9 @@ ENDLESS: dict[str, Callable[..., Any]] = {
     "sgd_limit": lambda **options: popgrad.sgd_limit(
         popgrad.Landscape(np.eye(12)), np.tri(12) + 0.1, [1e9], rate=0.01, **options
     ),
+    "follow": lambda **options: popgrad.follow(
+        lambda size: popgrad.Landscape([size, 0]), [1, 0], 1, 2, longest_step=1e-5, max_steps=10**18, **options
+    ),
     "census": lambda **options: popgrad.census(popgrad.Landscape(np.eye(3)), runs=10**15, threads=2, **options),
 }
 
@@ -58,7 +61,14 @@ def test_ctrl_c_abandons_the_runs_of_a_census() -> None:
 
 
 def test_ctrl_c_stops_the_reading_of_many_steps() -> None:
-    interrupt(functools.partial(popgrad.descend, SLOW, START, max_steps=1, record_steps=range(10**8)))
+    # Reading holds the GIL, so the signal must come from the system.
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    steps = itertools.chain(range(10**8), ["never read"])
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        popgrad.descend(SLOW, START, record_steps=steps)
+    signal.signal(signal.SIGALRM, before)
+    assert next(steps, None) is not None
     with pytest.raises(ValueError, match="at most 2.29 long"):
         popgrad.sgd(SLOW, START, range(10**12), step=0.1)
 

@@ -35,6 +35,16 @@ class Tagged(popgrad.OnSphere):  # type: ignore[type-arg]
     tag: object
 
 
+class Halved(popgrad.EmpiricalLandscape):
+    def loss(self, parameters: Any) -> Any:
+        return super().loss(parameters) / 2
+
+
+class Worst(popgrad.Mixture):
+    def loss(self, parameters: Any) -> Any:
+        return self.task_losses(parameters).max()
+
+
 def twins(thing: Any) -> list[Any]:
     return [copy.copy(thing), copy.deepcopy(thing)] + [pickle.loads(pickle.dumps(thing, each)) for each in (0, 5)]
 
@@ -42,6 +52,8 @@ def twins(thing: Any) -> list[Any]:
 def test_a_copy_of_a_subclass_keeps_its_class_and_attributes() -> None:
     for twin in twins(Ridge(2, 0.1)):
         assert twin.loss(np.eye(2)) == pytest.approx(0.1)
+    assert [twin.loss([0.0]) for twin in twins(Halved([[1.0]], [2.0]))] == [1] * 4
+    assert [twin.loss([1.0]) for twin in twins(Worst([Landscape([1]), Landscape([3])]))] == pytest.approx([1] * 4)
     sphere = Tagged(Landscape([1, 0]))
     sphere.tag = "mine"
     for twin in twins(sphere):

@@ -102,12 +102,13 @@ def test_every_public_name_has_a_docstring() -> None:
 
 
 def test_the_stubs_match_the_module_and_serve_a_strict_user(tmp_path: Path) -> None:
-    # What stubtest cannot follow: pybind11's metaclass, a computed __all__, and NumPy's alias NDArray.
+    # What stubtest cannot follow: pybind11's metaclass, a computed __all__, NumPy's alias NDArray, and the classes
+    # that as_torch defines.
     wrappers = "WeightDecay|OnSphere|Tied|LearningRates"
     landscapes = "Landscape|NetworkLandscape|Mixture|EmpiricalLandscape"
     classes = f"{landscapes}|LandscapeTraits|{wrappers}|GaussianInputs|OrthogonalGroup|Interval"
     allowed = tmp_path / "allowed.txt"
-    allowed.write_text(rf"popgrad\.(_core\.|_record\.)?({classes}|__all__|Array)")
+    allowed.write_text(rf"popgrad\.(_core\.|_record\.)?({classes}|__all__|Array|_autodiff\.(__all__|[CD].*))")
     python("-m", "mypy.stubtest", "popgrad", "--allowlist", allowed, folder=tmp_path)
     program = "from popgrad import *\nreveal_type(certify(Landscape([1]), [1]).loss.lower)"
     assert "float" in python("-m", "mypy", "--strict", "-c", program, folder=tmp_path)

@@ -36,6 +36,14 @@ def test_losses_are_drawn_against_the_steps_or_times_that_were_asked_for() -> No
     assert first_line(runs) == [[0, 7, 30], np.sort(runs.loss, axis=0)[2].tolist()]
 
 
+def test_the_test_loss_and_the_losses_of_tasks_are_drawn_beside_the_training_loss() -> None:
+    runs = pg.sgd(pg.sampled(LANDSCAPE, 20), START, [0, 7], step=0.1, test=LANDSCAPE)
+    lines = {line.get_label(): line.get_ydata().tolist() for line in drawn(runs).lines}
+    assert lines == {"training": runs.loss[0].tolist(), "test": runs.test_loss[0].tolist()}
+    limit = pg.sgd_limit(pg.mixture([LANDSCAPE, pg.Landscape(np.ones((3, 1)))]), START, [0, 1], rate=0.1)
+    assert [line.get_ydata().tolist() for line in drawn(limit).lines[1:]] == limit.task_losses.T.tolist()
+
+
 def test_a_stored_result_without_its_steps_is_drawn_against_the_record() -> None:
     runs = dataclasses.replace(pg.sgd(LANDSCAPE, START, [0, 7, 30], step=0.1), steps=np.empty(0))
     assert first_line(runs)[0] == [0, 1, 2] and drawn(runs).get_xlabel() == "record"

@@ -1,5 +1,6 @@
 """Online SGD from Python: the shapes of its results, its Python callbacks, and a plain NumPy simulation beside it."""
 
+import dataclasses
 import math
 import pickle
 from typing import Any
@@ -35,7 +36,7 @@ def test_runs_scatter_round_the_limit() -> None:
 
 def test_a_schedule_scales_each_step_on_any_thread() -> None:
     halved = popgrad.sgd(RELU, START, [30], step=0.1, schedule=lambda n: 0.5 * (n < 20), runs=20, threads=3)
-    assert halved == popgrad.sgd(RELU, START, [20], step=0.05, runs=20)
+    assert dataclasses.replace(halved, steps=np.array([20])) == popgrad.sgd(RELU, START, [20], step=0.05, runs=20)
     with pytest.raises(ZeroDivisionError):
         popgrad.sgd(RELU, START, [30], step=0.01, schedule=lambda n: 1 / abs(n - 7), runs=20, threads=3)
 

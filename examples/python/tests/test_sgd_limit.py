@@ -310,3 +310,22 @@ def test_too_many_order_parameters_are_refused() -> None:
     landscape = NetworkLandscape(Network(np.ones(5000)), LINEAR, inputs=GaussianInputs(variances=np.arange(5000.0)))
     with pytest.raises(ValueError, match="under 5000 different variances"):
         popgrad.sgd_limit(landscape, np.ones((5000, 50)), [1], rate=1)
+
+
+@pytest.mark.parametrize("activation", [popgrad.Relu(), popgrad.Erf()])
+def test_students_that_can_be_exchanged_stay_on_the_plateau(activation: popgrad.CustomActivation) -> None:
+    landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(4, 2)), activation)
+    start = np.array([[0.1, 0.1], [0.1, 0.1], [0.5, 0], [0, 0.5]])
+    limit = popgrad.sgd_limit(landscape, start, [1e3, 1e5], rate=0.5)
+    assert limit.status == popgrad.Status.completed
+    assert limit.loss[1] == pytest.approx(limit.loss[0], rel=1e-6)
+    start[0, 0] += 1e-10
+    assert popgrad.sgd_limit(landscape, start, [1e4], rate=0.5).loss[0] < 1e-6 * limit.loss[0]
+
+
+def test_relu_settles_at_a_positive_loss_just_above_the_largest_stable_rate() -> None:
+    landscape, d = popgrad.Landscape([1, 0]), 2000
+    limit = popgrad.sgd_limit(landscape, [0.5, 0.5], [600, 1e4], rate=2.1)
+    assert limit.status == popgrad.Status.completed and limit.loss[1] == pytest.approx(limit.loss[0])
+    runs = popgrad.sgd(landscape, [0.5, 0.5], [600 * d], step=2.1 / d, dimension=d, runs=16).loss
+    assert abs(runs.mean() - limit.loss[0]) < 4 * runs.std() / 16**0.5 < limit.loss[0]

@@ -87,9 +87,12 @@ Certificate<Matrix<Scalar>> certify_request(const Request<Scalar>& request, Prov
   if (!request.is_near(start)) return request.too_far(start);
   const Units<Scalar> units = working.units(found.point);
   if (!(found.gradient_norm <= 1e-8 * units.output) || first_at_kink(request, start) >= 0) {
+    const std::string remarks = remarks_on_students(request, start);
+    if (Index farthest = 0; found.is_at_boundary && request.moves(start).maxCoeff(&farthest) > 0)
+      return no_critical_point(request.given, request.options, "; ", remarks, "student ", farthest, " moves farthest");
     const Matrix<Scalar> gradient = scaled_gradient(working, found.point, units.typical_slopes);
-    return no_critical_point(request.given, request.options, "; ", remarks_on_students(request, start),
-                             "the gradient is largest at ", students_along(working.model(), gradient));
+    return no_critical_point(request.given, request.options, "; ", remarks, "the gradient is largest at ",
+                             students_along(working.model(), gradient));
   }
   Certificate<Matrix<Scalar>> result = prove(request, start, nullptr);
   if (result.verdict != Verdict::undecided) return result;

@@ -72,6 +72,7 @@ EigenvalueBounds<Scalar> enclose_eigenvalues(const Matrix<Interval<Scalar>>& mat
   using std::sqrt;
   using Real = Interval<Scalar>;
   const Index n = matrix.rows();
+  if (n == 0) return {};
   // Beyond this a sum could overflow.
   const Scalar ceiling = sqrt((std::numeric_limits<Scalar>::max)());
   Matrix<Scalar> midpoints(n, n);

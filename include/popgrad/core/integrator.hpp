@@ -101,6 +101,8 @@ class Integrator {
       fastest_rate_ = Scalar(0);
     } else if (!is_within(state_.velocity, Scalar(16), noise_)) {
       const Scalar rate = (next_.velocity - state_.velocity).norm() / (next_.point - state_.point).norm();
+      // A secant across a jump of f is no rate, and the next secants are far less.
+      if (field_.has_jumps() && 1024 * rate < fastest_rate_) fastest_rate_ = Scalar(0);
       if (is_finite(rate) && rate * length < Scalar(8)) fastest_rate_ = (std::max)(fastest_rate_, rate);
     }
   }
@@ -114,9 +116,10 @@ class Integrator {
   Scalar judge(const Scalar& length, int order, const Matrix<Scalar>& sizes, int noise_gain, Scalar& proposal) {
     using std::abs, std::pow;
     Scalar ratio(error_.allFinite() ? 1e-9 : 1e9);
+    const Matrix<Scalar>& noise = creep_.noise(noise_);
     for (Index n = 0; n < error_.size(); ++n) {
-      const Scalar allowed = tolerance_ * sizes(n) + creep_.noise(n, noise_(n)) * length * noise_gain +
-                             (std::numeric_limits<Scalar>::min)();
+      const Scalar allowed =
+          tolerance_ * sizes(n) + noise(n) * length * noise_gain + (std::numeric_limits<Scalar>::min)();
       if (abs(error_(n)) > ratio * allowed) ratio = abs(error_(n)) / allowed;
     }
     const Scalar growth = Scalar(0.85) * pow(ratio, Scalar(Scalar(-1) / Scalar(order)));
@@ -147,7 +150,7 @@ class Integrator {
     using std::pow, std::sqrt;
     field_.measure(state_.point, sizes_, noise_);
     if (sizes_.cols() > 0) largest_sizes_ = largest_sizes_.cwiseMax(sizes_.rowwise().maxCoeff());
-    if (length > Scalar(0)) drift_ += relative_speed(noise_) * length;
+    if (length > Scalar(0)) drift_ += relative_speed(creep_.noise(noise_)) * length;
 
     // Far above the bound on the rounding error, it no longer matters how much less the true one is.
     if (creep_.is_moving() && !is_within(velocity, Scalar(1e6), noise_)) creep_.reset();

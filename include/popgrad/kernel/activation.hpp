@@ -59,7 +59,8 @@ struct ActivationForm {
   std::vector<double> kinks{};
   /// σ′ just above each kink less σ′ just below, which may be 0. So σ″ = second_derivative + Σ jump · δ(z − kink).
   std::vector<double> jumps{};
-  double size = 1;  ///< about the largest |σ| near 0, to which the rounding errors of its values are relative
+  double size = 1;         ///< about the largest |σ| near 0, to which the rounding errors of its values are relative
+  bool overflows = false;  ///< whether σ fails far from 0, where it is then evaluated only if a neuron reaches there
 
   bool is_own() const { return family == Family::own; }
   bool is_homogeneous() const { return family == Family::ramp; }
@@ -70,6 +71,16 @@ struct ActivationForm {
   bool is_erf() const {
     return family == Family::blurred_ramp && ramp.shape == BlurredRamp::Shape::step &&
            ramp.noise == BlurredRamp::Noise::normal && ramp.leak == -1 && ramp.scale == 1;
+  }
+
+  /// The power p if σ(tz) = tᵖ σ(z) for t > 0, and otherwise 0.
+  int scaling_power() const {
+    if (is_homogeneous()) return 1;
+    const std::vector<double>& coefficients = polynomial.coefficients;
+    const auto is_set = [](double each) { return each != 0; };
+    if (std::count_if(coefficients.begin(), coefficients.end(), is_set) != 1) return 0;
+    const auto degree = std::find_if(coefficients.begin(), coefficients.end(), is_set) - coefficients.begin();
+    return degree == 1 || polynomial.variance == 0 ? static_cast<int>(degree) : 0;
   }
 
   /// Two of a user's are never known to be the same.
@@ -138,6 +149,7 @@ ActivationForm own_form(const Sampler<Scalar>& at, const Scalar& rounding, std::
   form.kinks = search.kinks(form.kinks);
   form.jumps = search.jumps(form.kinks);
   form.size = search.size();
+  form.overflows = search.overflows();
   return form;
 }
 

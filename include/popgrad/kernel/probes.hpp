@@ -29,6 +29,7 @@ bool are_as_expected(const Points<Scalar>& values, const Expected& expected) {
 /// The parity of σ − `constant`.
 template <class Scalar>
 Parity measured_parity(const AnyActivation<Scalar>& sigma, const Scalar& constant = Scalar(0)) {
+  if (sigma.overflows) return Parity::none;
   const Points<Scalar> values = sigma.at(0, probe_points<Scalar>());
   if (are_as_expected(values, [&](Index n) { return values(n ^ 1); })) return Parity::even;
   return are_as_expected(values, [&](Index n) { return Scalar(2 * constant - values(n ^ 1)); }) ? Parity::odd
@@ -43,7 +44,7 @@ int low_degree(const AnyActivation<Scalar>& sigma) {
     while (degree > 1 && sigma.polynomial.coefficients[degree] == 0) --degree;
     return degree > 2 ? 3 : degree == 2 ? 2 : 1;
   }
-  if (!sigma.is_own()) return 3;
+  if (!sigma.is_own() || sigma.overflows) return 3;
   const Points<Scalar> z = probe_points<Scalar>();
   const Points<Scalar> values = sigma.at(0, z);
   const Scalar constant = sigma.value(Scalar(0));

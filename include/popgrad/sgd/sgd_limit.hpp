@@ -59,7 +59,7 @@ class LimitRun {
         state_(equations_.start(point)) {}
 
   SgdLimit integrate() {
-    OrderParameterField<Real> field(equations_);
+    OrderParameterField<Real> field(equations_, state_);
     while (!is_done() && times_[result_.loss.size()] == 0) append(observer_.at(state_));
     if (is_done()) return finish(0, 0, Status::completed);
     largest_scale_ = largest_scale(field);

@@ -99,7 +99,7 @@ Scalar move_apart(const Problem<Scalar>& landscape, const Frame<Scalar>& before,
   Matrix<Scalar> best = frame.start();
   Scalar least = problem.loss(best);
   bool has_fallen = false;
-  for (; split.eigenvalue < Scalar(0) && apart.squaredNorm() > *units.zero_loss; apart *= Scalar(0.8)) {
+  for (; Scalar(0) > split.eigenvalue && apart.squaredNorm() > *units.zero_loss; apart *= Scalar(0.8)) {
     const Matrix<Scalar> trial = moved(problem, frame.start(), apart, units.typical_slopes);
     const Scalar loss = problem.loss(trial);
     if (loss < least - (has_fallen ? Scalar(0) : *units.zero_loss)) {

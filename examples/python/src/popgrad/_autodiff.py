@@ -70,7 +70,7 @@ def as_torch(landscape: CustomLandscape) -> Callable[[Any], Any]:
 
     It runs on the CPU in doubles, and returns a tensor of the point's type and device. A column is a neuron.
     """
-    import torch
+    import torch  # type: ignore[import-not-found, unused-ignore]
 
     check_landscape("as_torch", landscape)
 

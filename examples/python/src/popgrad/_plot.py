@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +61,16 @@ def descent(axes: Axes, result: Descent, style: dict[str, Any]) -> None:
     curve(axes, "step", result.record_steps, result.losses, style)
 
 
+def online(axes: Axes, name: str, times: ArrayLike, result: SgdRuns | SgdLimit, style: dict[str, Any]) -> None:
+    """The loss, and beside it the test loss or that of each task."""
+    others = {f"task {m}": each for m, each in enumerate(np.moveaxis(result.task_losses, -1, 0))}
+    if len(others) < 2:
+        others = {"test": result.test_loss} if isinstance(result, SgdRuns) and result.test_loss.size else {}
+    curve(axes, name, times, result.loss, {"label": "training" if others else None, **style})
+    for (label, losses), dashes in zip(others.items(), itertools.cycle(["--", ":", "-."])):
+        curve(axes, name, times, losses, {**style, "label": label, "linestyle": dashes})
+
+
 def census(axes: Axes, result: Census, style: dict[str, Any]) -> None:
     for number, kind in enumerate(Kind):
         classes = [each for each in result.classes if each.kind == kind]
@@ -80,7 +91,7 @@ def spectrum(axes: Axes, values: ArrayLike, counts: ArrayLike, style: dict[str, 
         raise ValueError("plot: the result has no eigenvalues, as at a zero neuron")
     axes.step(values, np.cumsum(counts), **{"where": "post", "marker": ".", **style})
     axes.axvline(0, color="grey", linewidth=0.7)
-    if np.sum(counts) > 1000:
+    if np.asarray(counts).sum() > 1000:
         axes.set_yscale("log")
     axes.set(xlabel="eigenvalue of the Hessian", ylabel="eigenvalues up to this one")
 
@@ -115,8 +126,8 @@ def family(axes: Axes, result: Family, style: dict[str, Any]) -> None:
 PICTURES: dict[type, Callable[[Axes, Any, dict[str, Any]], None]] = {
     Descent: descent,
     Flow: lambda axes, result, style: curve(axes, "time", result.times, result.losses, style),
-    SgdRuns: lambda axes, result, style: curve(axes, "step", result.steps, result.loss, style),
-    SgdLimit: lambda axes, result, style: curve(axes, "time, in steps / d", result.times, result.loss, style),
+    SgdRuns: lambda axes, result, style: online(axes, "step", result.steps, result, style),
+    SgdLimit: lambda axes, result, style: online(axes, "time, in steps / d", result.times, result, style),
     Census: census,
     Classification: lambda axes, result, style: spectrum(
         axes, result.eigenvalues, np.ones_like(result.eigenvalues), style
@@ -138,7 +149,8 @@ def plot(result: Drawable | list[Eigenvalue], axes: Axes | None = None, **style:
 
     That is the losses of a descent, flow, SGD or family; a census's classes; the eigenvalues of `classify`,
     `lowest_modes` or `spectrum`; a barrier's path; or a bifurcation diagram. Several runs of SGD show as their median,
-    in a band from 10% to 90% of them. `style` goes to matplotlib's `plot`, as `color` or `label`.
+    in a band from 10% to 90% of them. A test loss, or each task's, is dashed.
+    `style` goes to matplotlib's `plot`, as `color` or `label`.
     """
     draw = PICTURES.get(type(result))
     if draw is None or (isinstance(result, list) and not all(isinstance(each, Eigenvalue) for each in result)):

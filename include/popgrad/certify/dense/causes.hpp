@@ -73,7 +73,8 @@ std::string remarks_on_students(const Request<Scalar>& request, const Matrix<Sca
   return text;
 }
 
-/// The direction of least curvature that is no symmetry, if it is all but flat. `point` is in the frame's coordinates.
+/// The direction of least curvature that is no symmetry, if it is all but flat, and otherwise the least of all. `point`
+/// is in the frame's coordinates.
 template <class Scalar>
 std::string remark_on_curvature(const Frame<Scalar>& frame, const Matrix<Scalar>& point) {
   const Problem<Scalar>& problem = frame.problem();
@@ -84,14 +85,18 @@ std::string remark_on_curvature(const Frame<Scalar>& frame, const Matrix<Scalar>
   Vector<Scalar> sizes = modes.values.cwiseAbs();
   const Scalar largest = sizes.maxCoeff();
   Index softest = 0;
+  const auto moved_by = [&](Index mode) {
+    return students_along<Scalar>(problem.model(), modes.vectors.col(mode).reshaped(point.rows(), point.cols()));
+  };
+  const auto is_flat = [&] { return sizes.minCoeff(&softest) <= 1e-5 * (std::max)(largest, Scalar(1)); };
+  if (!is_flat()) return {};
+  const Index flattest = softest;
   for (Index n = 0; n < flat.isometric + flat.other + problem.normal_directions(point.cols()); ++n) {
     sizes.minCoeff(&softest);
     sizes(softest) = infinity<Scalar>();
   }
-  if (!(sizes.minCoeff(&softest) <= 1e-5 * (std::max)(largest, Scalar(1)))) return {};
-  Matrix<Scalar> direction = point;
-  stacked(direction) = modes.vectors.col(softest);
-  return concatenate("the loss is all but flat along a move of ", students_along(problem.model(), direction),
+  if (!is_flat()) return concatenate("a symmetry that moves ", moved_by(flattest), " may be one that is not proved; ");
+  return concatenate("the loss is all but flat along a move of ", moved_by(softest),
                      " that is no known symmetry, as at a fold; ");
 }
 

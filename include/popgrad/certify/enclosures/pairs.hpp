@@ -124,7 +124,8 @@ template <class Real>
 FramedMoments<Real> sharp_moments(const EnclosedNeuron<Real>& z, const EnclosedNeuron<Real>& other) {
   using Bounds = Interval<Real>;
   const Bounds norm = sqrt(z.variance);
-  const Bounds other_norm = sqrt(other.variance);
+  // A constant neuron has an infinite height, and the product of that with a norm of 0 is not 0.
+  const Bounds other_norm = other.variance == 0 && other.mean != 0 ? Bounds::whole() : sqrt(other.variance);
   FramedMoments<Real> m{{}, z.weights / norm, {}};
   const Vector<Bounds> f = other.weights / other_norm;
   const Angle<Bounds> angle = &z == &other ? Angle<Bounds>{0, 0, 1} : angle_between<false>(m.e, f);

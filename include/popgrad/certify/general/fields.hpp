@@ -5,15 +5,6 @@
 
 namespace popgrad::detail {
 
-/// The power p if σ(tz) = tᵖ σ(z) for a polynomial, and otherwise 0.
-inline int monomial_degree(const ActivationForm& activation) {
-  const std::vector<double>& coefficients = activation.polynomial.coefficients;
-  const auto is_set = [](double each) { return each != 0; };
-  if (std::count_if(coefficients.begin(), coefficients.end(), is_set) != 1) return 0;
-  const auto degree = std::find_if(coefficients.begin(), coefficients.end(), is_set) - coefficients.begin();
-  return degree == 1 || activation.polynomial.variance == 0 ? static_cast<int>(degree) : 0;
-}
-
 /// Whether σ(z) = a + b z², so that the output depends only on Σ aᵢ uᵢ uᵢᵀ and Σ aᵢ.
 inline bool is_even_quadratic(const ActivationForm& activation) {
   const std::vector<double>& coefficients = activation.polynomial.coefficients;
@@ -31,7 +22,7 @@ std::vector<Matrix<Bounds>> symmetry_fields(const Request<Scalar>& request, cons
   const auto is_top = [&](Index n) {
     return n % layout.rows() >= layout.top_row() && n % layout.rows() < layout.bias_row();
   };
-  const int degree = student.activation.is_homogeneous() ? 1 : monomial_degree(student.activation);
+  const int degree = student.activation.scaling_power();
   const bool scales = degree > 0 && layout.heads > 0 && model.penalty.is_constant();
 
   if (model.basis) {

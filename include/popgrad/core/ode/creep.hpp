@@ -43,10 +43,8 @@ class Creep {
   /// Whether the speed has fallen to half of the most that it has had.
   bool is_slowing() const { return 2 * speed_ <= fastest_; }
 
-  /// The rounding error of f: the measured one while the point is moving, but never more than `bound`.
-  Scalar noise(Index entry, const Scalar& bound) const {
-    return is_moving() ? (std::min)(noise_(entry), bound) : bound;
-  }
+  /// The rounding errors of f: the measured ones while the point is moving, and otherwise their `bounds`.
+  const Matrix<Scalar>& noise(const Matrix<Scalar>& bounds) const { return is_moving() ? noise_ : bounds; }
 
   void reset() { speed_ = fastest_ = Scalar(0); }
 
@@ -62,7 +60,7 @@ class Creep {
     const Scalar least = pow(epsilon<Scalar>(), Scalar(0.25));
     speed_ = Scalar(0);
     for (Index n = 0; n < y.size(); ++n) {
-      noise_(n) = std::max<Scalar>(fresh(n), noise_(n) / 2);
+      noise_(n) = std::min<Scalar>(std::max<Scalar>(fresh(n), noise_(n) / 2), bounds(n));
       const Scalar error = std::max<Scalar>(8 * fresh(n), least * bounds(n));
       const bool agree = abs(velocity(n)) > error && (velocity(n) > Scalar(0)) == (mean(n) > Scalar(0));
       if (bounds(n) > Scalar(0) && abs(mean(n)) > error && (was_moving || agree))

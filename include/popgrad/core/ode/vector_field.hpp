@@ -23,6 +23,9 @@ class VectorField {
   /// Lowers the `sizes` that were measured at `from`, for entries that need more digits at `to`, a long step away.
   virtual void shrink(const Matrix<Scalar>& /*from*/, const Matrix<Scalar>& /*to*/, Matrix<Scalar>& /*sizes*/) const {}
 
+  /// Whether f is continuous only in pieces.
+  virtual bool has_jumps() const { return false; }
+
   /// Moves y back onto a constraint. Returns false if there is none.
   virtual bool retract(Matrix<Scalar>& /*y*/) { return false; }
 

@@ -30,6 +30,7 @@ class KinkSearch {
     constexpr Index middle = reach * per_unit;
     const Scalar step = Scalar(1) / per_unit;
     const Points<Scalar> values = on_grid(0, -reach, step, 2 * middle + 1);
+    overflows_ = !is_finite(values(0)) || !is_finite(values(2 * middle));
     const auto largest_near = [&](Index centre, Index radius) {
       Scalar largest = 0;
       for (Index n = std::max<Index>(0, centre - radius); n <= centre + radius && n < values.size(); ++n) {
@@ -49,6 +50,9 @@ class KinkSearch {
 
   /// The largest |σ| near 0, or 1 if σ vanishes wherever it was sampled.
   Scalar size() const { return size_ > 0 ? size_ : 1; }
+
+  /// Whether σ has no value at an end of the search.
+  bool overflows() const { return overflows_; }
 
   /// Those listed and those found, ascending.
   std::vector<Scalar> kinks(std::vector<Scalar> listed) const {
@@ -144,6 +148,7 @@ class KinkSearch {
   Sampler<Scalar> at_;
   Scalar rounding_;
   Scalar size_ = 0;
+  bool overflows_ = false;
   int zooms_ = 0;
   std::vector<Scalar> found_;
 };

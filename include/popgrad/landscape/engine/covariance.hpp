@@ -86,20 +86,23 @@ class CovarianceFactoring {
 
  private:
   /// The columns come in the order in which the eigensolver would sort the correlations, which are 1 but for rounding.
-  /// The numbers of a seeded run of SGD depend on that order.
+  /// The numbers of a seeded run of SGD depend on that order, and a stored factor on that rounding.
   CovarianceRoot<Scalar> diagonal_root() const {
+    using std::sqrt;
     const Index d = units_.size();
     std::vector<std::pair<Scalar, Index>> order;
     for (Index i = 0; i < d; ++i) {
       if (covariance_(i, i) / units_(i) / units_(i) < -error(d)) refuse(covariance_.diagonal().minCoeff());
       order.emplace_back(covariance_(i, i) / deviations_(i) / deviations_(i), i);
     }
+    Vector<Scalar> entries(d);
+    for (const auto& [correlation, i] : order) entries(i) = deviations_(i) * sqrt(std::max(correlation, Scalar(0)));
     std::vector<Index> axes;
     for (auto next = order.begin(); next != order.end(); ++next) {
       std::iter_swap(next, std::min_element(next, order.end(), [](auto& a, auto& b) { return a.first < b.first; }));
       if (next->first > 0) axes.push_back(next->second);
     }
-    return {covariance_.diagonal().cwiseMax(Scalar(0)).cwiseSqrt(), std::move(axes)};
+    return {std::move(entries), std::move(axes)};
   }
 
   [[noreturn]] void refuse(const Scalar& eigenvalue) const {

@@ -64,15 +64,19 @@ std::vector<FeatureMove<Scalar>> feature_moves(const Student<Scalar>& student, c
                                                const Vector<Scalar>& top, Freedom freedom, const Scales& scales) {
   const Trained trained = student.layout.trained();
   const bool is_scale_free = (!trained.weights || freedom.layers.weights) && (!trained.biases || freedom.layers.biases);
+  // The rescalings of z and z² are among the moves of quadratic_moves.hpp.
+  const int power = student.activation.scaling_power();
+  const bool is_ramp = student.activation.is_homogeneous();
   std::vector<FeatureMove<Scalar>> moves;
   for (std::size_t n = 0; n < feature.neurons.size(); ++n) {
     const Index i = feature.neurons[n];
     const Scalar weight = top(i) * feature.multiples[n];
     if (trained.top && freedom.layers.top) moves.push_back({i, Scalar(0), Scalar(1), feature.multiples[n]});
-    if (!student.activation.is_homogeneous() || !freedom.norms || !scales(i)) continue;
-    if (is_scale_free) moves.push_back({i, Scalar(1), Scalar(0), weight});
+    if (!(is_ramp || power > 2) || !freedom.norms || !scales(i)) continue;
+    if (is_scale_free) moves.push_back({i, Scalar(1), Scalar(0), power * weight});
     // Under a decay of both layers, |w| and |a| are in one ratio for all. So Σ |a| |w| is a multiple of the penalty.
-    if (!is_scale_free && trained.top && !freedom.layers.top) moves.push_back({i, Scalar(1), top(i), 2 * weight});
+    if (is_ramp && !is_scale_free && trained.top && !freedom.layers.top)
+      moves.push_back({i, Scalar(1), top(i), 2 * weight});
   }
   return moves;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "popgrad/sgd/limit/difference_jacobian.hpp"
+#include "popgrad/sgd/limit/exchanges.hpp"
 #include "popgrad/sgd/limit/scales.hpp"
 
 namespace popgrad::detail {
@@ -12,12 +13,13 @@ class OrderParameterField final : public VectorField<Real> {
   /// Of the time since a stretch began, which the state keeps. It is empty while the controls are constant.
   using Course = std::function<LimitControls<Real>(Real time)>;
 
-  explicit OrderParameterField(LimitEquations<Real>& equations)
+  OrderParameterField(LimitEquations<Real>& equations, const Matrix<Real>& start)
       : equations_(equations),
         spectrum_(equations.spectrum),
         model_(equations.model),
         students_(equations.students),
-        scales_(equations) {
+        scales_(equations),
+        exchanges_(equations, start) {
     for (const auto& part : equations.errors.parts) {
       const auto pairs = static_cast<double>(students_ * part.law.top.size());
       precision_ = std::max(precision_, part.method.precision(equations.errors.shares_bias()));
@@ -66,12 +68,12 @@ class OrderParameterField final : public VectorField<Real> {
 
   /// Weight decay can shrink a neuron without end. Before its squared norm underflows, it becomes zero.
   bool retract(Matrix<Real>& y) override {
+    bool has_changed = exchanges_.restore(y);
     const Vector<Real> norms = equations_.norms(y);
     if (model_.is_on_sphere) {
       equations_.scale(y, norms.cwiseInverse());
       return true;
     }
-    bool has_changed = false;
     for (Index i = 0; i < students_; ++i) {
       if (norms(i) == 0 || !scales_.has_vanished(y, i, norms(i))) continue;
       equations_.scale(y, Vector<Real>::Ones(students_) - Vector<Real>::Unit(students_, i));
@@ -104,7 +106,7 @@ class OrderParameterField final : public VectorField<Real> {
         for (const Real distance : {0.3, -0.3, 0.05, -0.05}) {
           Matrix<Real> moved = y;
           moved.col(i).head(spectrum_.rows()) += distance * norms(i) * directions.col(p);
-          if (model_.is_on_sphere) retract(moved);
+          if (model_.is_on_sphere) equations_.scale(moved, equations_.norms(moved).cwiseInverse());
           velocity(moved, moves);
           const Real speed = moves.col(i).head(spectrum_.rows()).dot(directions.col(p));
           if ((distance > 0 ? speed : -speed) > 1000 * noise.col(i).head(spectrum_.rows()).norm()) return true;
@@ -202,6 +204,7 @@ class OrderParameterField final : public VectorField<Real> {
   Course course_;
   Real length_ = 0;
   LimitScales<Real> scales_;
+  Exchanges<Real> exchanges_;
   Real precision_ = 0;
   double work_ = 0;  ///< of a velocity
   DifferenceJacobian<Real> jacobian_;

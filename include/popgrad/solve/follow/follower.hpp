@@ -78,6 +78,9 @@ class Follower {
       if (!polished) return end(Status::lost, "no smooth critical point is near the start");
       first = *polished;
     }
+    if (const Problem<Scalar>& at = equations_.problem(first);
+        at.kinks() && at.kinks()->is_on_kink(at, equations_.point(first)))
+      return end(Status::lost, "the start lies on a sample's kink, and only smooth critical points are followed");
     const Vector<Scalar> forward = path_.along_parameter() * Scalar(stop_ > start_ ? 1 : -1);
     std::optional<CurvePoint<Scalar>> next;
     if (leaves) {
@@ -200,7 +203,8 @@ class Follower {
     };
     if (!path_.step(current_, low, high, allowed_step(), accepts)) {
       if (!is_regular(Scalar(0.125))) return false;
-      return end(Status::lost, "no smooth curve of critical points goes on from the parameter ", current_.parameter());
+      return end(Status::lost, "no smooth curve of critical points goes on from the parameter ", current_.parameter(),
+                 equations_.problem(current_.at).kinks() ? ", as where a neuron switches on a sample" : "");
     }
     for (const Crossing<Scalar>& each : search.found) record(each);
     record(next.at, next.inertia.negative);

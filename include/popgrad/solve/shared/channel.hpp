@@ -21,7 +21,7 @@ class ChannelSearch {
 
   /// Which neurons leave and how, or empty. Unless it `is_thorough`, a point of ordinary size costs no Hessian.
   std::string reason(bool is_thorough) {
-    if (point_.size() == 0 || is_coercive()) return {};
+    if (point_.size() == 0 || has_no_channel()) return {};
     Point excess = excesses();
     if (!is_thorough && !(largest_entry(excess) > Scalar(2))) return {};
     if (Valley<Scalar>::has_finite_fit(problem_, point_, problem_.loss(point_))) return {};
@@ -42,10 +42,12 @@ class ChannelSearch {
   }
 
  private:
-  /// The loss of ReLU neurons of one sign grows with each of them, and a user's constraint may not allow a pin.
-  bool is_coercive() const {
+  /// The loss of ReLU neurons of one sign grows with each of them, and a user's constraint may not allow a pin. On a
+  /// training set, each pattern of active ramps gives a convex quadratic on a polyhedron, which attains its infimum.
+  bool has_no_channel() const {
     const Model<Scalar>& model = problem_.model();
     if (model.constraint.own || !layout_.moves_first_layer()) return true;
+    if (problem_.kinks() && problem_.kink_distances(point_).size() > 0) return true;
     const TaskObjective<Scalar>* const known = model.objective->as_task();
     if (!known || !known->student.activation.is_relu()) return false;
     const Vector<Scalar>& top = known->student.fixed.top;

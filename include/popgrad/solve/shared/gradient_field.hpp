@@ -47,6 +47,8 @@ class GradientField final : public VectorField<Scalar> {
     }
   }
 
+  bool has_jumps() const override { return problem_.kinks() != nullptr; }
+
   bool retract(Matrix<Scalar>& point) override {
     const bool is_constrained = problem_.retract(point);
     return (problem_.kinks() && problem_.kinks()->centre_in_band(problem_, point, rates_, band_)) || is_constrained;
