@@ -2,8 +2,8 @@
 #pragma once
 
 #include "popgrad/sgd/limit/difference_jacobian.hpp"
-#include "popgrad/sgd/limit/exchanges.hpp"
 #include "popgrad/sgd/limit/scales.hpp"
+#include "popgrad/sgd/limit/symmetric_students.hpp"
 
 namespace popgrad::detail {
 
@@ -19,7 +19,7 @@ class OrderParameterField final : public VectorField<Real> {
         model_(equations.model),
         students_(equations.students),
         scales_(equations),
-        exchanges_(equations, start) {
+        symmetric_(equations, start) {
     for (const auto& part : equations.errors.parts) {
       const auto pairs = static_cast<double>(students_ * part.law.top.size());
       precision_ = std::max(precision_, part.method.precision(equations.errors.shares_bias()));
@@ -68,7 +68,7 @@ class OrderParameterField final : public VectorField<Real> {
 
   /// Weight decay can shrink a neuron without end. Before its squared norm underflows, it becomes zero.
   bool retract(Matrix<Real>& y) override {
-    bool has_changed = exchanges_.restore(y);
+    bool has_changed = symmetric_.restore(y);
     const Vector<Real> norms = equations_.norms(y);
     if (model_.is_on_sphere) {
       equations_.scale(y, norms.cwiseInverse());
@@ -204,7 +204,7 @@ class OrderParameterField final : public VectorField<Real> {
   Course course_;
   Real length_ = 0;
   LimitScales<Real> scales_;
-  Exchanges<Real> exchanges_;
+  SymmetricStudents<Real> symmetric_;
   Real precision_ = 0;
   double work_ = 0;  ///< of a velocity
   DifferenceJacobian<Real> jacobian_;

@@ -7,9 +7,9 @@
 namespace popgrad::detail {
 
 template <class Real>
-class Exchanges {
+class SymmetricStudents {
  public:
-  Exchanges(const LimitEquations<Real>& equations, const Matrix<Real>& start)
+  SymmetricStudents(const LimitEquations<Real>& equations, const Matrix<Real>& start)
       : equations_(equations), students_(equations.students), alike_(Matrix<Real>::Identity(students_, students_)) {
     std::vector<Index> firsts;
     for (Index i = 0; i < students_; ++i) {
