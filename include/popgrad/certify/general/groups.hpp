@@ -34,7 +34,8 @@ struct Groups {
     const Polar<Scalar> u = polar(with_biases(network));
     const bool has_parity = request.student().activation.parity != Parity::none;
     std::vector<Index> order = std::exchange(leaders, {});
-    std::stable_sort(order.begin(), order.end(), [&](Index i, Index j) { return u.norms(i) > u.norms(j); });
+    std::sort(order.begin(), order.end(),
+              [&](Index i, Index j) { return u.norms(i) == u.norms(j) ? i < j : u.norms(i) > u.norms(j); });
     for (const Index i : order) {
       const auto joins = [&](Index j) {
         const Scalar side = has_parity && u.directions.col(i).dot(u.directions.col(j)) < 0 ? -1 : 1;

@@ -155,7 +155,7 @@ std::vector<Symmetry<Scalar>> task_symmetries(const Student<Scalar>& student, co
     return StandardMoves<Scalar>({task.dimension(), student.layout, task.inputs}, unseen);
   };
   std::vector<Symmetry<Scalar>> found;
-  const auto add = [&](Index count, std::function<std::vector<Matrix<Scalar>>()> standard_moves) {
+  const auto add = [&](Index count, const std::function<std::vector<Matrix<Scalar>>()>& standard_moves) {
     found.push_back({count, [=, size = point.size()] {
                        const StandardMoves<Scalar> pulled = inverse();
                        Matrix<Scalar> tangents(size, count);

@@ -8,7 +8,7 @@ namespace popgrad::detail {
 
 /// The same neurons in no more coordinates than one beyond their number.
 template <class Real>
-Matrix<Real> in_few_rows(Matrix<Real> neurons) {
+Matrix<Real> in_few_rows(const Matrix<Real>& neurons) {
   return neurons.rows() > neurons.cols() + 1 && neurons.cols() > 0 ? triangular_coordinates(neurons) : neurons;
 }
 

@@ -161,7 +161,7 @@ class LimitEquations {
     if (!needs_neurons && !errors.shares_bias() && !errors.parts[m].method.reads_neurons()) return;
     seen = padded(seen, seen.rows() + students);
     seen.bottomLeftCorner(students, students) = semidefinite_factor(outside);
-    law.neurons = in_few_rows(std::move(seen));
+    law.neurons = in_few_rows(seen);
   }
 
   /// Adds the task's gradient, and for each cell the half λ (P β − rate f C / 2 batch).

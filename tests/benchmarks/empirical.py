@@ -28,7 +28,7 @@ def microseconds(call: Callable[..., object], *arguments: object, is_jax: bool =
         for _ in range(calls):
             result = call(*arguments)
             if is_jax:
-                jax.block_until_ready(result)  # type: ignore[no-untyped-call]
+                jax.block_until_ready(result)
 
     return peers.best_microseconds(repeat)
 
