@@ -153,7 +153,10 @@ TEST_CASE("Long neurons beside a teacher of any other activation match direct qu
         const Eigen::VectorXd found = support::loss_and_gradient(c.student, c.teacher, sigma.any, options);
         const Eigen::MatrixXd hessian = popgrad::hessian(c.student, c.teacher, sigma.any, options);
         options.teacher_activation = tau.plain;
-        CHECK(support::distance(found, support::loss_and_gradient(c.student, c.teacher, sigma.plain, options)) < 1e-12);
+        // The quadrature's own error is relative to the size of its integrands.
+        const double allowed = 1e-12 * std::max(1.0, found.cwiseAbs().maxCoeff());
+        CHECK(support::distance(found, support::loss_and_gradient(c.student, c.teacher, sigma.plain, options)) <
+              allowed);
         CHECK(support::distance(hessian, popgrad::hessian(c.student, c.teacher, sigma.plain, options)) < 1e-12);
       }
     }

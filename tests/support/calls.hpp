@@ -90,7 +90,8 @@ inline void try_follow(const AnyLandscape& landscape, const MatrixXd& point) {
 }
 
 inline void try_sampled(const AnyLandscape& landscape, const MatrixXd& /*point*/) {
-  CHECK(popgrad::sampled(landscape, 5).y().size() == 5);
+  const auto set = popgrad::sampled(landscape, 5);
+  CHECK(set.y().size() == 5);
 }
 
 inline void try_gradient_noise(const AnyLandscape& landscape, const MatrixXd& point) {

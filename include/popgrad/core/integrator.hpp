@@ -158,7 +158,7 @@ class Integrator {
     if (was_creeping) creep_.watch(field_, state_.point, state_.velocity, velocity, noise_);
 
     if (!is_within(velocity, Scalar((quiet_ ? 32 : 4) * implicit_noise_gain), noise_)) return quiet_.reset();
-    if (!quiet_) quiet_ = Quiet{time_};
+    if (!quiet_) quiet_ = Quiet{time_, state_.point};
     // As much time again lets the slow directions settle. Where stability is unknown, a thousand steps test it.
     if (!quiet_->is_tested && time_ >= 2 * quiet_->since) {
       quiet_->is_tested = true;
@@ -172,10 +172,7 @@ class Integrator {
     is_at_rest_ = !has_drifted(0.125) && ((has_stayed && has_slowed) || is_still);
     if (!is_at_rest_) return;
 
-    // Explicit steps are too short to move the last bit of some entries, whatever their velocity.
-    const bool is_stuck = !is_finite(field_.implicit_cost()) && length > Scalar(0) &&
-                          is_within(state_.point - next_.point, sqrt(sqrt(epsilon<Scalar>())) * length, noise_);
-    if (!is_still && !is_stuck) {
+    if (!is_still && !is_stuck()) {
       if (!was_creeping) creep_.watch(field_, state_.point, state_.velocity, velocity, noise_);
       // The approach to a degenerate minimum never ends, and is given up before rounding moves the point visibly.
       is_at_rest_ = !creep_.is_moving() || (creep_.is_slowing() && has_drifted(0.25));
@@ -185,9 +182,20 @@ class Integrator {
       horizon_ = time_ + Time(sqrt(epsilon<Scalar>()) / relative_speed(noise_));
   }
 
+  /// Explicit steps may be too short to move the last bit of an entry, or only move it to and fro. The point has then
+  /// gone far less than its velocity says.
+  bool is_stuck() const {
+    using std::pow;
+    const auto elapsed = static_cast<Scalar>(time_ - quiet_->since);
+    if (is_finite(field_.implicit_cost()) || !(elapsed > Scalar(0))) return false;
+    const Scalar least = pow(epsilon<Scalar>(), Scalar(0.25));
+    return is_within(state_.point - quiet_->point, elapsed, (state_.velocity.cwiseAbs() / 16).cwiseMax(least * noise_));
+  }
+
   /// A stretch of time in which f is within its rounding error.
   struct Quiet {
     Time since;
+    Matrix<Scalar> point;  ///< at that time
     Index steps = 0;
     bool is_tested = false;
     std::optional<Scalar> escape_time{};

@@ -33,6 +33,7 @@ struct Groups {
     const Network<Scalar> network = request.network(request.tasks[0], point);
     const Polar<Scalar> u = polar(with_biases(network));
     const bool has_parity = request.student().activation.parity != Parity::none;
+    if (!u.norms.allFinite()) return;
     std::vector<Index> order = std::exchange(leaders, {});
     std::sort(order.begin(), order.end(),
               [&](Index i, Index j) { return u.norms(i) == u.norms(j) ? i < j : u.norms(i) > u.norms(j); });

@@ -38,8 +38,8 @@ class Continuation {
   using Node = CurvePoint<Real>;
 
   /// The limits are those of a step's arclength.
-  Continuation(Equations& equations, const Vector<Real>& near, const Real& shortest, const Real& longest)
-      : equations_(equations), scales_(equations.recentre(near)), shortest_(shortest), step_(longest) {}
+  Continuation(Equations& equations, const Vector<Real>& start, const Real& shortest, const Real& longest)
+      : equations_(equations), scales_(equations.recentre(start)), shortest_(shortest), step_(longest) {}
 
   /// In the units of the last step.
   Real dot(const Vector<Real>& a, const Vector<Real>& b) const {

@@ -150,13 +150,13 @@ class Follower {
     using std::sqrt;
     if (branch_.events.empty() || current_.parameter() != origin_.parameter()) return false;
     if ((current_.rate() > 0) != (origin_.rate() > 0)) return false;
-    const Scalar near = sqrt(sqrt(epsilon<Scalar>()));
-    if (path_.length(current_.at - origin_.at) <= near) return true;
+    const Scalar slack = sqrt(sqrt(epsilon<Scalar>()));
+    if (path_.length(current_.at - origin_.at) <= slack) return true;
     const Problem<Scalar>& problem = equations_.problem(current_.at);
     const Matrix<Scalar> point = equations_.point(current_.at);
     return current_.inertia.zero > 0 && problem.traits().function_distance &&
            problem.traits().function_distance(point, equations_.point(origin_.at)) <=
-               near * problem.units(point).output;
+               slack * problem.units(point).output;
   }
 
   bool goes_on() {

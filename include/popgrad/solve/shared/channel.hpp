@@ -33,7 +33,8 @@ class ChannelSearch {
         if (part < 0 && !(stacked(excess).maxCoeff(&part) > Scalar(2))) break;
         excess(part) = Scalar(0);
         const std::vector<Index> pins = pins_of(part % 3, part / 3);
-        if (const auto far = Valley<Scalar>(problem_, pins, pulse_).far_point(point_)) return described(*far, pins[0]);
+        if (const auto outer = Valley<Scalar>(problem_, pins, pulse_).far_point(point_))
+          return described(*outer, pins[0]);
       }
     } catch (const std::domain_error&) {
       // The landscape has no Hessian, or does not take the points farther out.
@@ -147,29 +148,30 @@ class ChannelSearch {
   }
 
   /// A layer leaves, or vanishes, if it has changed by at least the fourth root of the pinned entry's growth.
-  std::string described(const Point& far, Index pin) const {
+  std::string described(const Point& outer, Index pin) const {
     using std::sqrt;
     const auto limit = [](const Scalar& value) { return value > Scalar(0) ? "+infinity" : "-infinity"; };
     std::string text = "weights are leaving for infinity as the loss falls:";
     if (problem_.model().basis || !problem_.traits().units)
-      return concatenate(text, " entry (", pin % far.rows(), ", ", pin / far.rows(), ") goes to ", limit(far(pin)));
+      return concatenate(text, " entry (", pin % outer.rows(), ", ", pin / outer.rows(), ") goes to ",
+                         limit(outer(pin)));
 
-    const Scalar factor = sqrt(sqrt(far(pin) / point_(pin)));
+    const Scalar factor = sqrt(sqrt(outer(pin) / point_(pin)));
     const Point near_norms = layer_norms(layout_, point_);
-    const Point far_norms = layer_norms(layout_, far);
+    const Point far_norms = layer_norms(layout_, outer);
     std::vector<Index> leaving;
-    for (Index i = 0; i < far.cols(); ++i) {
+    for (Index i = 0; i < outer.cols(); ++i) {
       const auto grows = [&](Index layer) {
         return far_norms(layer, i) > factor * near_norms(layer, i) &&
-               (4 * far_norms(layer, i) > ordinary(layer) || i == pin / far.rows());
+               (4 * far_norms(layer, i) > ordinary(layer) || i == pin / outer.rows());
       };
       const auto shrinks = [&](Index layer) { return factor * far_norms(layer, i) < near_norms(layer, i); };
       std::string how;
       if (grows(of_weights)) how += ", the weights grow";
       if (grows(of_top) && layout_.heads > 1) how += ", the top weights grow";
       if (grows(of_top) && layout_.heads == 1)
-        how += concatenate(", the top weight goes to ", limit(far(layout_.top_row(), i)));
-      if (grows(of_bias)) how += concatenate(", the bias goes to ", limit(far(layout_.bias_row(), i)));
+        how += concatenate(", the top weight goes to ", limit(outer(layout_.top_row(), i)));
+      if (grows(of_bias)) how += concatenate(", the bias goes to ", limit(outer(layout_.bias_row(), i)));
       if (how.empty()) continue;
       if (shrinks(of_weights)) how += ", the weights shrink";
       if (shrinks(of_top)) how += ", the top weight shrinks";
@@ -178,7 +180,7 @@ class ChannelSearch {
     }
     for (const Index i : leaving) {
       for (const Index j : leaving) {
-        if (i < j && factor * gap(far, i, j) < gap(point_, i, j) && 4 * gap(far, i, j) < Scalar(1))
+        if (i < j && factor * gap(outer, i, j) < gap(point_, i, j) && 4 * gap(outer, i, j) < Scalar(1))
           text += concatenate("; neurons ", i, " and ", j, " merge");
       }
     }

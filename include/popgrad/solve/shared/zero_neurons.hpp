@@ -80,11 +80,11 @@ class WayOut {
       slopes_ = units.slopes.col(last_);
       if (layout_.heads > 0) slopes_(layout_.top_row()) = Scalar(0);
       for (Index n = 0; n < last_ + teachers.cols() + random_starts; ++n) {
-        Point near = Point::Zero(probe_.rows(), 1);
-        if (n < last_) near = probe_.col(n);
-        if (n >= last_ && n < last_ + teachers.cols()) near = teachers.col(n - last_);
+        Point guide = Point::Zero(probe_.rows(), 1);
+        if (n < last_) guide = probe_.col(n);
+        if (n >= last_ && n < last_ + teachers.cols()) guide = teachers.col(n - last_);
         const Point start =
-            unit(near.cwiseProduct(slopes_)) + unit(random_entries<Scalar>(near.rows(), 1, engine)) / Scalar(8);
+            unit(guide.cwiseProduct(slopes_)) + unit(random_entries<Scalar>(guide.rows(), 1, engine)) / Scalar(8);
         if (falls_from(unit(start)) || falls_from(unit(-start))) return true;
       }
     }
