@@ -316,7 +316,7 @@ def test_too_many_order_parameters_are_refused() -> None:
 def test_students_that_can_be_exchanged_stay_on_the_plateau(activation: popgrad.CustomActivation) -> None:
     landscape = popgrad.NetworkLandscape(popgrad.Network(np.eye(4, 2)), activation)
     start = np.array([[0.1, 0.1], [0.1, 0.1], [0.5, 0], [0, 0.5]])
-    limit = popgrad.sgd_limit(landscape, start, [1e3, 1e5], rate=0.5)
+    limit = popgrad.sgd_limit(landscape, start, [1e4, 1e6], rate=0.5)
     assert limit.status == popgrad.Status.completed
     assert limit.loss[1] == pytest.approx(limit.loss[0], rel=1e-6)
     start[0, 0] += 1e-10

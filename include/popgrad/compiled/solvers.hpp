@@ -11,6 +11,8 @@
 #define POPGRAD_SOLVER_INSTANCES(PREFIX)                                                                           \
   namespace popgrad::detail {                                                                                      \
   PREFIX template Polished<double> polish(const Problem<double>&, const Matrix<double>&, const double&, double);   \
+  PREFIX template Matrix<double> newton_move(const Problem<double>&, const Matrix<double>&, const Matrix<double>&, \
+                                             const Matrix<double>&, const double&);                                \
   PREFIX template Descent<double> descend(const Problem<double>&, const Matrix<double>&, const AnyMethod<double>&, \
                                           const DescentOptions&, bool);                                            \
   PREFIX template Classification<double> classify(const Problem<double>&, const Matrix<double>&,                   \
