@@ -40,7 +40,7 @@ Eigensystem<Scalar> eigensystem(Matrix<Scalar> matrix, Eigen::DecompositionOptio
     // One reflection at a time. Eigen's product with Q works in blocks, which doubles the time to compile this.
     const Vector<Scalar> coefficients = reduced.householderCoefficients();
     Vector<Scalar> room(matrix.cols());
-    for (Index k = coefficients.size() - 1; k >= 0; --k) {
+    for (Index k = matrix.rows() - 2; k >= 0; --k) {
       const Vector<Scalar> essential = reduced.packedMatrix().col(k).tail(matrix.rows() - k - 2);
       result.vectors.bottomRows(essential.size() + 1)
           .applyHouseholderOnTheLeft(essential, coefficients(k), room.data());
