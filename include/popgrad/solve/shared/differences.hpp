@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "popgrad/solve/shared/critical_point.hpp"
+#include "popgrad/solve/shared/kink_rules.hpp"
 
 namespace popgrad::detail {
 
@@ -86,6 +87,14 @@ class Differences {
     return result;
   }
 
+  bool has_kink_within(const Scalar& angle) const {
+    if (!problem_.kinks()) return false;
+    const Point rates = Point::Ones(at_.point.rows(), at_.point.cols());
+    const Point sliding = problem_.kinks()->sliding_gradient(problem_, at_.point, rates, angle);
+    return scaled_distance(sliding, at_.gradient, over_slopes(rates, at_.units.typical_slopes)) >
+           64 * epsilon<Scalar>() * at_.units.output;
+  }
+
   /// A column for each tangent.
   Matrix<Scalar> table_of(const Values& column) const {
     Matrix<Scalar> table = column(tangents_[0]);
@@ -110,6 +119,7 @@ class Differences {
     for (const Scalar& kink : problem_.kink_distances(at_.point)) {
       if (kink < 4 * step * at_.units.length) step = kink / at_.units.length / 4;
     }
+    const Scalar longest = step;
     const Scalar rounding = 4 * epsilon<Scalar>() / size;
     Scalar error = std::numeric_limits<Scalar>::infinity();
     Scalar spread(1);
@@ -122,7 +132,10 @@ class Differences {
       if (last.size() > 0) spread = std::min<Scalar>(spread, (found - last).norm() + rounding / step);
       last = std::move(found);
     }
+    // Beside a neuron that has all but vanished, the steps may be lost in the rounding of the point.
+    spread += epsilon<Scalar>() / longest;
     if (spread > sqrt(tolerance)) throw Untestable("the differences do not settle as their step shrinks");
+    if (has_kink_within(4 * longest)) throw Untestable("the differences cross a sample's kink");
     return {error, tolerance + 4 * spread};
   }
 
